@@ -15,12 +15,15 @@ class Cause(Record, frozen=True):
     fix: str
 
 
-class Finding(Record, frozen=True):
+class Finding(Record, frozen=True, forbid_unknown_fields=False):
+    """Unknown keys are ignored, since an image may hold a newer probe."""
+
     cause: str
     severity: Severity
     message: str
     fix: str
     evidence: tuple[str, ...] = ()
+    gpus: tuple[str, ...] = ()  # The UUIDs of the GPUs that it concerns. With none, it concerns all.
 
 
 @cache
@@ -35,10 +38,11 @@ def finding(
     *,
     severity: Severity = "error",
     evidence: Iterable[str] = (),
+    gpus: Iterable[str] = (),
 ) -> Finding:
     """A finding of a catalogued cause, with the catalogue's fix unless the caller knows a closer one."""
     general_fix = causes()[cause].fix
-    return Finding(cause, severity, message, fix or general_fix, tuple(evidence))
+    return Finding(cause, severity, message, fix or general_fix, tuple(evidence), tuple(gpus))
 
 
 def is_ok(findings: Iterable[Finding]) -> bool:

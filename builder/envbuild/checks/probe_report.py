@@ -36,6 +36,7 @@ class GpuFound(msgspec.Struct, frozen=True):
     name: str
     capability: str
     exclusive: bool = False
+    uuid: str | None = None
 
 
 class SoakTally(msgspec.Struct, frozen=True):

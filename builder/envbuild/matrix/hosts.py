@@ -1,8 +1,11 @@
 """A host's GPUs and driver, as a user describes them or as NVML reports them."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
+
+from msgspec.structs import replace
 
 from envbuild.documents import Record
 from envbuild.errors import BadInput, did_you_mean
@@ -26,10 +29,23 @@ class Gpu(Record, frozen=True):
 class Host(Record, frozen=True):
     gpus: tuple[Gpu, ...] = ()
     driver: str | None = None
+    # Of a detected host, one for each of `gpus`. The indexes are nvidia-smi's, with a gap for a lost GPU.
+    uuids: tuple[str, ...] = ()
+    indexes: tuple[int, ...] = ()
 
     @property
     def is_known(self) -> bool:
         return bool(self.gpus or self.driver)
+
+    def only(self, uuids: Collection[str]) -> "Host":
+        """This host with none but these GPUs."""
+        kept = [at for at, uuid in enumerate(self.uuids) if uuid in uuids]
+        return replace(
+            self,
+            gpus=tuple(self.gpus[at] for at in kept),
+            uuids=tuple(self.uuids[at] for at in kept),
+            indexes=tuple(self.indexes[at] for at in kept),
+        )
 
     def __str__(self) -> str:
         parts = [*dict.fromkeys(map(str, self.gpus)), *([f"driver {self.driver}"] if self.driver else [])]
@@ -57,14 +73,29 @@ def detected() -> Host:
         pynvml.nvmlInit()
     except pynvml.NVMLError:
         return Host()
-    found, driver = [], None
+    found, uuids, driver = {}, [], None
     with suppress(pynvml.NVMLError):
         driver = pynvml.nvmlSystemGetDriverVersion()
         for index in range(pynvml.nvmlDeviceGetCount()):
             with suppress(pynvml.NVMLError):
-                found.append(_reported_gpu(pynvml, pynvml.nvmlDeviceGetHandleByIndex(index)))
+                device = pynvml.nvmlDeviceGetHandleByIndex(index)
+                found[index] = _reported_gpu(pynvml, device)
+                uuids.append(_reported_uuid(pynvml, device) or str(index))  # Engines take either.
         pynvml.nvmlShutdown()
-    return Host(tuple(found), driver)
+    return Host(tuple(found.values()), driver, tuple(uuids), tuple(found))
+
+
+def reported_name(nvml: Any, device: object) -> str:
+    try:
+        return str(nvml.nvmlDeviceGetName(device))
+    except UnicodeDecodeError:  # On WSL2, driver 555.85 answers with garbage.
+        return "NVIDIA GPU"
+
+
+def _reported_uuid(nvml: Any, device: object) -> str | None:
+    with suppress(nvml.NVMLError, UnicodeDecodeError):
+        return str(nvml.nvmlDeviceGetUUID(device))
+    return None
 
 
 def _reported_gpu(nvml: Any, device: object) -> Gpu:
@@ -72,7 +103,7 @@ def _reported_gpu(nvml: Any, device: object) -> Gpu:
     memory = None
     with suppress(nvml.NVMLError):  # Refused under MIG, and for unified memory.
         memory = nvml.nvmlDeviceGetMemoryInfo(device).total
-    return Gpu(nvml.nvmlDeviceGetName(device), f"{major}.{minor}", memory)
+    return Gpu(reported_name(nvml, device), f"{major}.{minor}", memory)
 
 
 def parse_gpu(text: str) -> Gpu:

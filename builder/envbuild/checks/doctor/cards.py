@@ -8,6 +8,7 @@ import pynvml as nvml
 
 from envbuild.checks.doctor.link import Link
 from envbuild.findings import Finding, finding
+from envbuild.matrix.hosts import reported_name
 
 _FULL = 0.9
 # Of nvmlClocksEventReasons, those that a healthy card under load does not give.
@@ -63,7 +64,7 @@ def _ask(function: Callable[..., Any], *arguments: object) -> Any:
 def _read(index: int) -> Card:
     try:
         device = nvml.nvmlDeviceGetHandleByIndex(index)
-        name = nvml.nvmlDeviceGetName(device)
+        name = reported_name(nvml, device)
     except nvml.NVMLError as error:
         # A scheduler withholds the cards of other jobs, which is no fault.
         return Card(index, trouble=None if error.value == nvml.NVML_ERROR_NO_PERMISSION else str(error))
