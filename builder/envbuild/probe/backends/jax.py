@@ -71,7 +71,11 @@ def _differentiate(function: Callable[..., Any], problem: Any) -> Tensors:
 
 
 class JaxLstm(Lstm):
-    """`jax.experimental.rnn`: cuDNN on a GPU, and that module's own scan on the CPU."""
+    """`jax.experimental.rnn`: cuDNN on a GPU, and that module's own scan on the CPU.
+
+    Its call to cuDNN declares no memory layouts, so XLA turns a transpose next to it into a change of layout
+    that cuDNN knows nothing of. Hence NumPy transposes, and all that is compiled here is batch-major.
+    """
 
     def __init__(self, weights: LstmWeights, on_gpu: bool) -> None:
         self.rnn = importlib.import_module("jax.experimental.rnn")
@@ -81,26 +85,28 @@ class JaxLstm(Lstm):
 
     def forward(self, lengths: Any, x: Any, w: Any, r: Any, b: Any) -> Any:
         jnp = jax.numpy
-        state, no_bias = jnp.zeros((1, x.shape[1], r.shape[1]), x.dtype), jnp.zeros_like(b)
-        start = x.swapaxes(0, 1), state, state
+        state, no_bias = jnp.zeros((1, x.shape[0], r.shape[1]), x.dtype), jnp.zeros_like(b)
         layer = w.shape[1], r.shape[1], 1, 0.0, False  # One layer, no dropout, one direction.
         if self.on_gpu:
             flat = jnp.concatenate([w.ravel(), r.ravel(), b, no_bias])
-            y, h, c = self.rnn.lstm(*start, flat, lengths, *layer, _NO_TF32)
+            y, h, c = self.rnn.lstm(x, state, state, flat, lengths, *layer, _NO_TF32)
         else:
-            y, h, c = self.rnn.lstm_ref(*start, {0: w}, {0: r}, {0: b}, {0: no_bias}, lengths, *layer)
-        return y.swapaxes(0, 1), h[0], c[0]
+            y, h, c = self.rnn.lstm_ref(
+                x, state, state, {0: w}, {0: r}, {0: b}, {0: no_bias}, lengths, *layer
+            )
+        return y, h[0], c[0]
 
     def train(self, dy: Any, lengths: Any, *inputs: Any) -> Any:
         (y, h, c), backward = jax.vjp(lambda *inputs: self.forward(lengths, *inputs), *inputs)
         return (y, h, c, *backward((dy, jax.numpy.zeros_like(h), jax.numpy.zeros_like(c))))
 
     def run(self, batch: LstmBatch, training: bool) -> Tensors:
-        results = self.steps[training](*[batch.dy] * training, batch.lengths, batch.x, *self.weights)
+        x, dy = (np.ascontiguousarray(array.swapaxes(0, 1)) for array in (batch.x, batch.dy))
+        results = self.steps[training](*[dy] * training, batch.lengths, x, *self.weights)
         answer = dict(zip(LSTM_OUTPUTS + LSTM_GRADIENTS, map(np.asarray, results)))
         # cuDNN leaves the padding unwritten.
         return {
-            name: np.where(batch.mask, array, 0) if name in ("y", "dx") else array
+            name: np.where(batch.mask, array.swapaxes(0, 1), 0) if name in ("y", "dx") else array
             for name, array in answer.items()
         }
 
