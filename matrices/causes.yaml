@@ -19,6 +19,9 @@ gpu-busy:
 gpu-unstable:
   explanation: A GPU fails now and then, or reports hardware errors.
   fix: Run `envbuild doctor --soak`. One failing card points to hardware or power; all of them, to the driver.
+gpu-lost:
+  explanation: A cluster node has fewer working GPUs than its scheduler counts.
+  fix: Drain the node, and look for Xid errors in its kernel log. A GPU that has fallen off the bus needs a power cycle.
 gpu-arch-unsupported:
   explanation: The libraries have no code that works on this GPU, whatever the driver.
   fix: Pick an environment from `envbuild list --gpu NAME`.
@@ -28,6 +31,9 @@ driver-dropped-gpu:
 compiled-at-start:
   explanation: The libraries have only PTX for this GPU, which the driver compiles on first use. That can take minutes.
   fix: Keep the result between runs. Set CUDA_CACHE_MAXSIZE=4294967296, and CUDA_CACHE_PATH to a folder that lasts.
+feature-unavailable:
+  explanation: One feature, such as torch.compile, cannot work on this GPU or driver. The rest of the environment does.
+  fix: Do without that feature, or pick an environment from `envbuild list --gpu NAME --driver VERSION`.
 no-matching-release:
   explanation: No GPU build that envbuild knows matches the version or the Python that was asked for.
   fix: Pick a release from `envbuild list --all`.
@@ -55,6 +61,9 @@ cudnn-rnn-descriptor-bug:
 cudnn-rnn-bad-mask:
   explanation: The cuDNN RNN refuses a mask or a sequence length.
   fix: Pad on the right only, and drop sequences that are empty or wholly masked.
+cudnn-rnn-corruption:
+  explanation: With cuDNN from 8.1 and before 8.9.2, TensorFlow's masked LSTMs and GRUs give wrong results or crash at random. The GPU is not at fault.
+  fix: Use cuDNN 8.9.2 or a later 8.9. Where the GPU is too old for it, set CUDA_LAUNCH_BLOCKING=1.
 cudnn-not-used:
   explanation: The framework ran a convolution or an LSTM without cuDNN, on a fallback that is several times slower.
   fix: Remove what turns cuDNN off, such as `torch.backends.cudnn.enabled = False` in a start-up file, or install a build that has it.
@@ -108,6 +117,12 @@ source-unreachable:
 hash-mismatch:
   explanation: A download is not the file that was pinned.
   fix: Try another mirror. If the file really changed, find out why before you lock it again.
+lock-stale:
+  explanation: The lock is missing, or no longer answers what envbuild.yaml asks for.
+  fix: Run `envbuild lock`, and commit the result.
+needs-source-build:
+  explanation: A package has no wheel, and building it runs its own code, which this command never does.
+  fix: If you trust the project, run `envbuild build` on it first.
 disk-full:
   explanation: There is no room left for the cache, the store or the output.
   fix: Run `envbuild prune`, or point ENVBUILD_HOME at a larger disk. Finished work is kept.
