@@ -1,11 +1,13 @@
 """`envbuild audit`."""
 
-from envbuild.cli.options import Driver, Gpu, Json, Target
+from envbuild.cli.options import Driver, Gpu, Json, Locked, Target
 from envbuild.cli.output import finish
 from envbuild.probe.text import table
 
 
-def audit(target: Target, gpu: Gpu = None, driver: Driver = None, as_json: Json = False) -> None:
+def audit(
+    target: Target, gpu: Gpu = None, driver: Driver = None, locked: Locked = False, as_json: Json = False
+) -> None:
     """Find mismatches by reading an image. Nothing from it is run.
 
     Checks whose files are on disk, the libraries that would load, cuDNN, stub drivers and broken

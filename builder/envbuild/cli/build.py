@@ -6,10 +6,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from envbuild.cli.options import Env, Json
+from envbuild.cli.options import Env, Json, Locked
 from envbuild.cli.output import achieved, finish, show
 from envbuild.errors import BadInput
 from envbuild.findings import Finding, by_severity, is_ok
+from envbuild.lock.permissions import permissions
 from envbuild.terminal import size_text
 
 Base = Annotated[
@@ -25,7 +26,11 @@ class Engine(StrEnum):
 def lock(
     env: Env,
     upgrade: Annotated[bool, Option("--upgrade", help="Solve afresh, and show what moved.")] = False,
-    check: Annotated[bool, Option("--check", help="Ask whether every locked file is still served.")] = False,
+    check: Annotated[
+        bool,
+        Option("--check", help="Write nothing. Exit 1 if the lock is stale, or a file is no longer served."),
+    ] = False,
+    locked: Locked = False,
     as_json: Json = False,
 ) -> None:
     """Pin every package by hash. A lock that still matches is left as it is.
@@ -35,22 +40,27 @@ def lock(
     from envbuild.lock.locking import lock_for
     from envbuild.project.load import load_project
 
+    if upgrade and (check or locked):
+        raise BadInput("--upgrade writes the lock, which --check and --locked forbid.", "Give one of them.")
+    if check:
+        permissions.change_locks = False
     project = load_project(env)
-    locked = lock_for(project, upgrade=upgrade)
+    result = lock_for(project, upgrade=upgrade)
     findings: list[Finding] = []
     if check:
         from envbuild.workflows.lock import vanished_files
 
-        findings = vanished_files(project, locked.lock)
-    sizes = [package.size for _, package in locked.lock.installed()]
-    text = "\n".join([*locked.changes, f"{locked.path}: {len(sizes)} packages, {size_text(sum(sizes))}"])
-    finish(as_json, findings, text, path=str(locked.path), changes=locked.changes)
+        findings = vanished_files(project, result.lock)
+    sizes = [package.size for _, package in result.lock.installed()]
+    text = "\n".join([*result.changes, f"{result.path}: {len(sizes)} packages, {size_text(sum(sizes))}"])
+    finish(as_json, findings, text, path=str(result.path), changes=result.changes)
 
 
 def render(
     env: Env,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
     base: Base = None,
+    locked: Locked = False,
     as_json: Json = False,
 ) -> None:
     """Write a self-contained context for plain `docker build`.
@@ -82,6 +92,7 @@ def build(
     no_cache: Annotated[
         bool, Option("--no-cache", help="Keep downloads; redo layers, bytecode and audit.")
     ] = False,
+    locked: Locked = False,
     as_json: Json = False,
 ) -> None:
     """Build images and audit them.

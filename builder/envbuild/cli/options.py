@@ -4,8 +4,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from envbuild.lock.permissions import permissions
 from envbuild.runtime.choose import RuntimeName
 
+
+def _freeze_locks(locked: bool) -> bool:
+    permissions.change_locks = not locked
+    return locked
+
+
+# It takes effect as it is parsed, so a command need only declare it: `locked: Locked = False`.
+Locked = Annotated[
+    bool, Option("--locked", callback=_freeze_locks, help="Exit 1 rather than write or change a lock.")
+]
 Env = Annotated[
     str, Argument(metavar="ENV", help="A name such as tf1.15-cu10.0, or a folder with an envbuild.yaml.")
 ]

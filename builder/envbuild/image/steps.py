@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from envbuild.lock.locking import on_own_system
+from envbuild.lock.system import on_own_system
 from envbuild.matrix.environment import Environment
 
 # Where an extension's own folder is while it is compiled.

@@ -1,5 +1,6 @@
 """Finds the lock of a project, and solves again only the parts whose requirements have changed."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,14 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from envbuild.blobs import key_of
-from envbuild.errors import BadInput
+from envbuild.errors import BadInput, Fault
 from envbuild.files import write_whole
+from envbuild.lock.gaps import conda_python_packages, find_gaps, read_conda_distributions
 from envbuild.lock.lockfile import changes, lock_text, read_lock
-from envbuild.lock.model import LOCK_FILE, Lock, Package
+from envbuild.lock.model import LOCK_FILE, Lock
+from envbuild.lock.permissions import permissions
 from envbuild.lock.system import glibc_of, system
+from envbuild.lock.system import on_own_system as on_own_system
 from envbuild.matrix.environment import Environment
 from envbuild.places import IMAGES, home
 from envbuild.project.load import Project
@@ -60,34 +64,60 @@ class Locked:
     changes: tuple[str, ...] = ()
 
 
-def on_own_system(environment: Environment) -> bool:
-    return not (environment.base or environment.needs_cuda_base)
-
-
 def lock_for(project: Project, *, upgrade: bool = False) -> Locked:
     environment, path = project.environment, _own_path(project)
     shipped = IMAGES / environment.name / LOCK_FILE
-    old = None
+    old, found_at = None, path
     with suppress(*[BadInput] if upgrade or not project.folder else []):
         old = read_lock(path)
     if not old and not project.folder and shipped.exists():
-        old = read_lock(shipped)
-        if old and not upgrade and Inputs.recorded(old) == Inputs.of(environment):
-            return Locked(old, shipped)
-    if old and not upgrade and Inputs.recorded(old) == Inputs.of(environment):
-        return Locked(old, path)
-    new = solve(environment, None if upgrade else old or _NOTHING)
-    write_whole(path, lock_text(new))
+        old, found_at = read_lock(shipped), shipped
+    stale = _stale_parts(environment, old) if old and not upgrade else {}
+    if old and not upgrade and not stale:
+        return Locked(old, found_at)
+    if not permissions.change_locks:
+        problem = f"{found_at} is stale: {'; '.join(stale.values())}" if old else f"There is no {path}"
+        raise Fault(f"{problem}.", cause="lock-stale")
+    new = solve(environment, None if upgrade else _reopened(old or _NOTHING, stale))
+    _write(project, new)
     return Locked(new, path, tuple(changes(old, new)) if old else ())
+
+
+def _stale_parts(environment: Environment, lock: Lock) -> dict[str, str]:
+    """Why each part that must be solved again must be."""
+    pairs = zip(Inputs._fields, Inputs.recorded(lock), Inputs.of(environment), strict=True)
+    changed = {part: f"the {part} requirements have changed" for part, was, now in pairs if was != now}
+    return changed or {
+        kind: f"it lacks {', '.join(names)} ({kind})" for kind, names in find_gaps(environment, lock).items()
+    }
+
+
+def _reopened(lock: Lock, parts: Iterable[str]) -> Lock:
+    """A lock that no longer counts as the answer for these parts."""
+    return replace(lock, inputs=str(Inputs.recorded(lock)._replace(**dict.fromkeys(parts, ""))))
+
+
+def _write(project: Project, lock: Lock) -> None:
+    path = _own_path(project)
+    if path.is_symlink() and not _leads_to_own_lock(path):
+        say(f"{path} was a link to {path.readlink()}, which is left as it is. It is now a file of its own.")
+        path.unlink()
+    write_whole(path, lock_text(lock))
+
+
+def _leads_to_own_lock(link: Path) -> bool:
+    """A link that came with the project could lead anywhere."""
+    with suppress(BadInput):
+        return bool(read_lock(link)) and link.resolve().is_relative_to(link.parent.resolve())
+    return False
 
 
 def with_current_debian(project: Project, lock: Lock) -> Lock:
     """Debian drops superseded files from its mirrors. They are the one thing that a build may replace."""
-    stale = replace(lock, inputs=str(Inputs.recorded(lock)._replace(debian="")))
-    current = solve(project.environment, stale, borrow=False)
+    current = solve(project.environment, _reopened(lock, ["debian"]), borrow=False)
     for change in changes(lock, current):
         say(f"Debian has replaced a locked file. {change}")
-    write_whole(_own_path(project), lock_text(current))
+    _write(project, current)
     return current
 
 
@@ -131,24 +161,15 @@ def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) ->
         tools = pin_conda(system().tools, system().foreign_glibc, system().driver_stub_cuda, old.tools)
         lock = replace(lock, conda=conda, tools=tools)
 
-    if (same := answered("pip")) and _for_python(same.conda) == _for_python(lock.conda):
+    if (same := answered("pip")) and conda_python_packages(same.conda) == conda_python_packages(lock.conda):
         return replace(lock, pip=same.pip)
     from envbuild.lock.pypi import pin_pypi
     from envbuild.lock.toolbox import whole_python
-    from envbuild.packages.conda import conda_info
 
     # A changed date is a request to move.
     keep = old.pip if old.as_of == environment.as_of else ()
-    from_conda: dict[str, str] = {}
-    downloads.fetch_all("conda", for_python := _for_python(lock.conda))
-    for package in for_python:
-        from_conda |= conda_info(downloads.fetch("conda", package), package.filename).distributions
+    from_conda = read_conda_distributions(environment, lock.conda)
     return replace(lock, pip=pin_pypi(downloads, whole_python(downloads, lock.conda), keep, from_conda))
-
-
-def _for_python(conda: tuple[Package, ...]) -> list[Package]:
-    """Those that may be Python packages, going by their build strings."""
-    return [one for one in conda if one.name != "python" and "py" in one.filename.rpartition("-")[2]]
 
 
 def _own_path(project: Project) -> Path:

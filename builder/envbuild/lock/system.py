@@ -33,3 +33,7 @@ def system() -> System:
 
 def glibc_of(environment: Environment) -> str:
     return system().foreign_glibc if environment.needs_cuda_base else system().glibc
+
+
+def on_own_system(environment: Environment) -> bool:
+    return not (environment.base or environment.needs_cuda_base)

@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from envbuild.checks.audit import audit_image
-from envbuild.errors import BadInput
+from envbuild.errors import BadInput, Fault
 from envbuild.findings import Finding, is_ok
 from envbuild.image import places
 from envbuild.image.layer import Layer
@@ -18,6 +18,7 @@ from envbuild.image.store import Store
 from envbuild.lock.downloads import Vanished
 from envbuild.lock.locking import lock_for, with_current_debian
 from envbuild.lock.model import Lock
+from envbuild.lock.permissions import permissions
 from envbuild.matrix.hosts import Host
 from envbuild.parallel import workers
 from envbuild.project.load import Project
@@ -58,6 +59,9 @@ def using_lock(project: Project, base: str | None, work: Callable[[Project, Lock
     except Vanished as error:
         if error.kind != "debian":
             raise
+        if not permissions.change_locks:
+            fix = "Build once without --locked, which pins the Debian packages again, and commit the lock."
+            raise Fault(error.message, fix, cause="lock-stale") from None
     return work(project, with_current_debian(project, locked.lock))
 
 

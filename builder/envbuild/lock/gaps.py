@@ -1,0 +1,83 @@
+"""Finds direct requirements that a lock lacks, as a merge or an edit can leave it with matching inputs."""
+
+import re
+from contextlib import suppress
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion
+
+from envbuild.lock.model import Kind, Lock, Package
+from envbuild.lock.system import on_own_system, system
+from envbuild.matrix.environment import Environment
+from envbuild.matrix.markers import holds_in_image
+
+
+def find_gaps(environment: Environment, lock: Lock) -> dict[Kind, list[str]]:
+    """It opens packages only where a name is not in the lock, since one may come under another name."""
+    if environment.framework_in_base:
+        return {}
+    gaps: dict[Kind, list[str]] = {
+        "debian": _debian_gaps(environment, lock),
+        "conda": _conda_gaps(environment, lock),
+        "pip": _pip_gaps(environment, lock),
+    }
+    return {kind: names for kind, names in gaps.items() if names}
+
+
+def conda_python_packages(conda: tuple[Package, ...]) -> list[Package]:
+    """Those that may be Python packages, going by their build strings."""
+    return [one for one in conda if one.name != "python" and "py" in one.filename.rpartition("-")[2]]
+
+
+def read_conda_distributions(environment: Environment, conda: tuple[Package, ...]) -> dict[str, str]:
+    """The versions of the Python distributions that conda's packages install."""
+    from envbuild.lock.downloads import Downloads
+    from envbuild.packages.conda import conda_info
+
+    packages, found = conda_python_packages(conda), dict[str, str]()
+    for package, archive in zip(packages, Downloads(environment).fetch_all("conda", packages), strict=True):
+        found |= conda_info(archive, package.filename).distributions
+    return found
+
+
+def _debian_gaps(environment: Environment, lock: Lock) -> list[str]:
+    packages = [*lock.base, *lock.debian]
+    missing = {*system().packages, *environment.debian} - {one.name for one in packages}
+    if not missing or not on_own_system(environment):
+        return []
+    from envbuild.lock.downloads import Downloads
+    from envbuild.packages.deb import control_fields, deb_control
+
+    for package, archive in zip(packages, Downloads(environment).fetch_all("debian", packages), strict=True):
+        provided = control_fields(deb_control(archive, package.name)).get("Provides", "")
+        missing -= {name.split()[0] for name in provided.split(",") if name.strip()}
+    return sorted(missing)
+
+
+def _conda_gaps(environment: Environment, lock: Lock) -> list[str]:
+    names = (
+        re.match(r"(?:\S*::)?([\w.-]*)", spec.strip().lower()) for spec in ("python", *environment.conda)
+    )
+    wanted = {name[1] for name in names if name and name[1][:1].isalnum()}
+    return sorted(wanted - {one.name for one in lock.conda})
+
+
+def _pip_gaps(environment: Environment, lock: Lock) -> list[str]:
+    wanted = [
+        requirement
+        for requirement in map(Requirement, (*environment.pip, *environment.stand_ins, *system().pip))
+        if holds_in_image(requirement.marker, environment.python, environment.name)
+    ]
+    versions = {one.name: one.version for one in lock.pip}
+    if missing := [one for one in wanted if not _is_met(one, versions)]:
+        versions = read_conda_distributions(environment, lock.conda) | versions
+    return [str(one) if one.specifier else one.name for one in missing if not _is_met(one, versions)]
+
+
+def _is_met(requirement: Requirement, versions: dict[str, str]) -> bool:
+    version = versions.get(canonicalize_name(requirement.name))
+    if version and requirement.specifier:
+        with suppress(InvalidVersion):
+            return requirement.specifier.contains(version, prereleases=True)
+    return version is not None
