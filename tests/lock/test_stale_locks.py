@@ -63,7 +63,7 @@ def test_a_lock_is_not_written_through_a_link_to_another_file(made_up_project, t
     assert (notes.read_text(), lock.is_symlink()) == ("mine", False)
     lock.unlink()
     lock.symlink_to(tmp_path / "absent")
-    assert envbuild("lock", made_up_project).returncode == 0
+    assert envbuild("lock", made_up_project, "--upgrade").returncode == 0
     assert not (tmp_path / "absent").exists()
     lock.symlink_to(lock.rename(made_up_project / "gpu.lock"))
     assert (envbuild("lock", made_up_project, "--upgrade").returncode, lock.is_symlink()) == (0, True)

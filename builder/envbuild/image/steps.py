@@ -7,6 +7,7 @@ from pathlib import Path
 
 from envbuild.lock.system import on_own_system
 from envbuild.matrix.environment import Environment
+from envbuild.project.validation import is_path
 
 # Where an extension's own folder is while it is compiled.
 SOURCE = "/tmp/envbuild-source"
@@ -35,7 +36,7 @@ def install_steps(environment: Environment, folder: Path | None) -> Iterator[Ste
     targets = environment.variables.get("TORCH_CUDA_ARCH_LIST", built_for)
     compile_for = f"FORCE_CUDA=1 TORCH_CUDA_ARCH_LIST={shlex.quote(targets)}"
     for extension in environment.extensions:
-        is_folder = folder is not None and (extension.startswith(".") or (folder / extension).is_dir())
+        is_folder = folder is not None and is_path(extension)
         command = (
             f"{compile_for} {pip} --no-build-isolation -- {SOURCE if is_folder else shlex.quote(extension)}"
         )

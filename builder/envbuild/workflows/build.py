@@ -1,5 +1,6 @@
 """Lock, build, audit, and deliver to Docker, a folder or a registry."""
 
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -8,12 +9,15 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from envbuild.blobs import key_of
 from envbuild.checks.audit import audit_image
+from envbuild.documents import Record
 from envbuild.errors import BadInput, Fault
 from envbuild.findings import Finding, is_ok
 from envbuild.image import places
 from envbuild.image.layer import Layer
 from envbuild.image.oci import Image
+from envbuild.image.steps import install_steps
 from envbuild.image.store import Store
 from envbuild.lock.downloads import Vanished
 from envbuild.lock.locking import lock_for, with_current_debian
@@ -24,6 +28,7 @@ from envbuild.parallel import workers
 from envbuild.project.load import Project
 from envbuild.terminal import say
 from envbuild.workflows.engines import OnLayer, embedded, with_docker
+from envbuild.workflows.sources import layout_named
 
 T = TypeVar("T")
 
@@ -44,6 +49,15 @@ class Delivery:
     load: bool = False
     layout: Path | None = None
     repository: str | None = None
+
+
+class _BuildOptions(Record, frozen=True):
+    """How a name was last built, and what came of it."""
+
+    engine: str
+    base: str | None
+    inputs: str
+    digest: str
 
 
 def using_lock(project: Project, base: str | None, work: Callable[[Project, Lock], T]) -> T:
@@ -87,9 +101,36 @@ def build_image(
         findings = audit_image(image, store, Host((), None), fresh=fresh)
         if is_ok(findings):
             store.tag(environment.name, image)
+            anywhere = str(Path(base).absolute()) if base and layout_named(base) else base
+            options = _BuildOptions(engine, anywhere, _inputs(project), image.digest)
+            store.remember("build-options", _identity(project), options)
         return Built(environment.name, image, lock, findings)
 
     return using_lock(project, base, build)
+
+
+def current_image(project: Project, store: Store) -> Built:
+    """The image as `build` last made it, brought up to date with the same engine and base."""
+    environment = project.environment
+    last = store.recall("build-options", _identity(project), _BuildOptions)
+    if not last or (last.engine == "embedded" and not last.base):
+        return build_image(project, store)
+    image = store.named(environment.name)
+    takes_files = environment.copy or any(step.source for step in install_steps(environment, project.folder))
+    if image and not takes_files and (image.digest, _inputs(project)) == (last.digest, last.inputs):
+        findings = audit_image(image, store, Host((), None))
+        return using_lock(project, last.base, lambda _, lock: Built(environment.name, image, lock, findings))
+    flags = f"--engine {last.engine}" + (f" --base {last.base}" if last.base else "")
+    say(f"Bringing {environment.name} up to date with {flags}, as it was last built")
+    return build_image(project, store, engine=last.engine, base=last.base)
+
+
+def _identity(project: Project) -> str:
+    return key_of(project.environment.name, os.fsencode(project.folder or ""))
+
+
+def _inputs(project: Project) -> str:
+    return key_of(project.environment, lock_for(project).lock)
 
 
 def build_and_deliver(
