@@ -2,13 +2,18 @@
 
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import msgspec
+from typer import Option
 
 from envbuild.findings import Finding, is_ok
 from envbuild.probe import text as probe_text
 from envbuild.terminal import printable, without_credentials
+
+Force = Annotated[
+    bool, Option("--force", help="Write over files that envbuild did not make, or that have changed since.")
+]
 
 # What a command had achieved when an error ended it. The error's JSON has these fields too.
 achieved: dict[str, object] = {}
@@ -38,4 +43,4 @@ def finish(as_json: bool, findings: Sequence[Finding] = (), text: str = "", **fi
 
 def _without_credentials(found: Finding) -> Finding:
     message, fix, *evidence = map(without_credentials, (found.message, found.fix, *found.evidence))
-    return Finding(found.cause, found.severity, message, fix, tuple(evidence))
+    return msgspec.structs.replace(found, message=message, fix=fix, evidence=tuple(evidence))

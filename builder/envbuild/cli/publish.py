@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from envbuild.cli.options import Driver, Gpu, Json
-from envbuild.cli.output import finish
+from envbuild.cli.output import Force, finish
 from envbuild.terminal import size_text
 
 Env = Annotated[str, Argument(metavar="ENV", help="A name, a folder with an envbuild.yaml, or REPO:NAME.")]
@@ -87,6 +87,7 @@ def pull(
     evidence_folder: Annotated[
         Path | None, Option("--evidence", metavar="DIR", help="Save the lock, SBOM and results as files.")
     ] = None,
+    force: Force = False,
     gpu: Gpu = None,
     driver: Driver = None,
     as_json: Json = False,
@@ -98,17 +99,22 @@ def pull(
     from envbuild.cli.evidence import attached_text, evidence_findings, passed_like
     from envbuild.image.store import Store
     from envbuild.matrix.hosts import chosen
-    from envbuild.workflows.evidence import evidence_for, save_evidence
+    from envbuild.workflows.evidence import evidence_for
     from envbuild.workflows.publish import pull_environment
-    from envbuild.workflows.stored import deliver, misfits, name_of, repository_and_env
+    from envbuild.workflows.saved_evidence import evidence_output, save_evidence
+    from envbuild.workflows.stored import deliver, misfits, name_of, repository_and_env, sif_output
 
     repository, env = repository_and_env(env, source, "--from")
-    name, host = name_of(env), chosen(gpu, driver)
-    image = pull_environment(name, repository, store := Store(), tag, digest)
+    name, host, store = name_of(env), chosen(gpu, driver), Store()
+    saved = evidence_output(store, evidence_folder, force=force) if evidence_folder else None
+    single = sif_output(sif, force=force) if sif else None
+    for output in filter(None, (saved, single)):
+        output.check()
+    image = pull_environment(name, repository, store, tag, digest)
     evidence = evidence_for(store, image.digest)
-    if evidence_folder:
-        save_evidence(store, image.digest, evidence_folder)
-    went = ", ".join(deliver(name, image, load, sif)) or "kept in the store"
+    went = ", ".join(deliver(name, image, load, single)) or "kept in the store"
+    if saved:
+        save_evidence(store, evidence, saved)
     finish(
         as_json,
         misfits(image, host) + evidence_findings(evidence, host),

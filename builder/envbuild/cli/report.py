@@ -7,9 +7,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from envbuild.cli.options import Json
-from envbuild.cli.output import finish
+from envbuild.cli.output import Force, finish
 from envbuild.cli.publish import From
-from envbuild.files import write_whole
 
 
 def report(
@@ -20,6 +19,7 @@ def report(
         Path, Option("--output", "-o", metavar="PATH", help="An .html file, or a folder for index.html.")
     ] = Path("report.html"),
     source: From = None,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a page of where each environment fits and has passed.
@@ -30,13 +30,16 @@ def report(
     """
     from envbuild.checks.status_page import status_page
     from envbuild.image.store import Store
+    from envbuild.outputs import one_file
     from envbuild.workflows.publish import chosen_repository, default_repository
     from envbuild.workflows.report import listings
 
     repository = chosen_repository(source, "--from") if source is not None or default_repository() else None
-    listed = listings(envs or (), repository, Store())
     path = output / "index.html" if output.is_dir() or not output.suffix else output
-    write_whole(path, status_page(listed, repository, date.today()).encode())
+    (page := one_file(path, force=force)).check()
+    listed = listings(envs or (), repository, Store())
+    with page.writing() as draft:
+        (draft / page.files[0]).write_bytes(status_page(listed, repository, date.today()).encode())
     environments = [
         {
             "name": one.environment.name,

@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from envbuild.errors import BadInput
 from envbuild.image import places, settings
 from envbuild.image.layer import Layer
 from envbuild.image.own_files import GUEST, own_entries
@@ -46,10 +45,8 @@ def dockerfile(project: Project, lock: Lock) -> str:
 
 
 def write_context(store: Store, project: Project, lock: Lock, folder: Path, *, fresh: bool = False) -> None:
-    """`folder` must be new, empty, or an earlier context."""
-    text = dockerfile(project, lock)
-    _clear(folder)
-    (folder / "Dockerfile").write_text(text)
+    """Into an empty folder."""
+    (folder / "Dockerfile").write_text(dockerfile(project, lock))
     (folder / LOCK_FILE).write_bytes(lock_text(lock))
     downloads = Downloads(project.environment)
 
@@ -79,17 +76,6 @@ def write_context(store: Store, project: Project, lock: Lock, folder: Path, *, f
             folder / "tools",
             ((path, path.name) for path in (installer / "bin/micromamba", GUEST / "cuda_links.py")),
         )
-
-
-def _clear(folder: Path) -> None:
-    earlier = folder / "Dockerfile"
-    is_ours = earlier.is_file() and b"# Rendered by envbuild" in earlier.read_bytes()
-    if folder.is_file() or (folder.exists() and any(folder.iterdir()) and not is_ours):
-        raise BadInput(f"{folder} is not empty, and is not an earlier context.", "Name a new folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    # The Dockerfile installs every wheel that it finds.
-    for stale in (*folder.glob("wheels/*.whl"), *folder.glob("conda/*.conda"), *folder.glob("conda/*.bz2")):
-        stale.unlink()
 
 
 def _put(folder: Path, files: Iterable[tuple[Path, str]]) -> None:

@@ -1,15 +1,19 @@
 """OCI image layout folders."""
 
+import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from envbuild.blobs import Blobs, digest_of, digest_of_file
+from envbuild.blobs import Blobs, digest_of, digest_of_file, hex_of
 from envbuild.errors import BadInput, did_you_mean
 from envbuild.files import CHUNK, locked, replacing, write_whole
-from envbuild.image import oci
+from envbuild.image import oci, places
+from envbuild.image.store import store_folder
+from envbuild.outputs import Receipt, refusal
 
 _NAME = "org.opencontainers.image.ref.name"
 
@@ -48,9 +52,9 @@ def read_layout(folder: Path, name: str | None = None) -> oci.Image:
     raise BadInput(f"The indexes in {folder} nest deeper than the limit of {oci.MAX_INDEX_DEPTH}.")
 
 
-def write_layout(folder: Path, name: str, image: oci.Image) -> None:
+def write_layout(folder: Path, name: str, image: oci.Image, *, force: bool = False) -> None:
     """Adds the image beside any others. The index is written last, so the folder is always whole."""
-    check_layout_folder(folder)
+    check_layout_folder(folder, name, force=force)
     if not (marker := folder / "oci-layout").exists():
         write_whole(marker, b'{"imageLayoutVersion": "1.0.0"}')
     for descriptor in (*image.manifest.layers, image.manifest.config):
@@ -68,12 +72,38 @@ def write_layout(folder: Path, name: str, image: oci.Image) -> None:
         pairs = zip(listed, index.get("manifests", ()), strict=True)
         others = [plain for one, plain in pairs if one.annotations.get(_NAME) != name]
         entry = msgspec.structs.replace(image.descriptor, annotations={_NAME: name})
+        receipt = Receipt(folder, "layout")
+        receipt.write(receipt.read() | {_in_receipt(image.digest)})
         write_whole(path, msgspec.json.encode(index | {"manifests": [*others, entry]}))
 
 
-def check_layout_folder(folder: Path) -> None:
-    if folder.is_file() or ((folder / "index.json").exists() and not (folder / "oci-layout").exists()):
+def check_layout_folder(folder: Path, name: str | None = None, *, force: bool = False) -> None:
+    """Refuses to take `name` from an image that another tool put there, as nothing else would lead to it."""
+    index = folder / "index.json"
+    if folder.is_file() or (os.path.lexists(index) and not (folder / "oci-layout").exists()):
         raise BadInput(f"{folder} exists and is not an OCI layout.", "Name a new folder.")
+    if name and index.exists() and not force:
+        named = (entry for entry in _index(folder).manifests if entry.annotations.get(_NAME) == name)
+        if not all(_is_own(folder, name, entry.digest) for entry in named):
+            raise refusal([f"the image {folder}:{name}"])
+
+
+def _is_own(folder: Path, name: str, digest: str) -> bool:
+    if _in_receipt(digest) in Receipt(folder, "layout").read():
+        return True
+    with suppress(OSError, BadInput):
+        image = oci.Image.open(_read(Blobs(folder).path(digest)), Blobs(folder).path)
+        # An image that another tool made from one of envbuild's keeps its labels, but not its sorted keys.
+        is_sorted = (
+            digest_of(msgspec.json.encode(image.config, order="sorted")) == image.manifest.config.digest
+        )
+        was_built_here = Blobs(store_folder()).path(digest).exists()
+        return image.labels.get(places.NAME_LABEL) == name and (is_sorted or was_built_here)
+    return False
+
+
+def _in_receipt(digest: str) -> tuple[str, str]:
+    return f"blobs/sha256/{hex_of(digest)}", digest
 
 
 def _index(folder: Path) -> oci.Index:

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import msgspec
 
 from envbuild.blobs import digest_of, hex_of
 from envbuild.checks.results import Result, documents_for, keep, results_for
 from envbuild.errors import BadInput, CannotDo
-from envbuild.files import write_whole
 from envbuild.image import places
 from envbuild.image.contents import read_files
 from envbuild.image.contents.tree import Tree
@@ -92,12 +90,3 @@ def fetch_evidence(client: Client, store: Store, image_digest: str) -> None:
     with workers(PARALLEL_TRANSFERS) as pool:
         files = list(filter(None, pool.map(fetched, [*documents.values(), *results[-MAX_RESULTS:]])))
     note_attached(store, image_digest, files, problems)
-
-
-def save_evidence(store: Store, image_digest: str, folder: Path) -> None:
-    """Writes what was just pulled as plain files."""
-    evidence = evidence_for(store, image_digest)
-    for filename, digest in (LOCK_FILE, evidence.lock), (SBOM_FILE, evidence.sbom):
-        if digest:
-            write_whole(folder / filename, store.path(digest).read_bytes())
-    write_whole(folder / "results.json", msgspec.json.format(msgspec.json.encode(evidence.results)) + b"\n")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from envbuild.findings import Finding, finding
+from envbuild.image.context import checked_context
 from envbuild.image.dockerfile import write_context
 from envbuild.image.store import Store
 from envbuild.lock.downloads import CONNECTIONS, Downloads, Vanished
@@ -34,5 +35,11 @@ def vanished_files(project: Project, lock: Lock) -> list[Finding]:
         return list(filter(None, pool.map(check, served)))
 
 
-def render_context(project: Project, folder: Path, base: str | None) -> None:
-    using_lock(project, base, lambda based, lock: write_context(Store(), based, lock, folder))
+def render_context(project: Project, folder: Path, base: str | None, *, force: bool = False) -> None:
+    output = checked_context(folder, force=force)
+
+    def write(based: Project, lock: Lock) -> None:
+        with output.writing() as draft:
+            write_context(Store(), based, lock, draft)
+
+    using_lock(project, base, write)

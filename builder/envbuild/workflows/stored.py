@@ -13,11 +13,14 @@ from envbuild.image import places
 from envbuild.image.contents import read_files
 from envbuild.image.oci import Image
 from envbuild.image.store import Store
+from envbuild.matrix.catalogue import described
 from envbuild.matrix.environment import Environment
 from envbuild.matrix.fit import fit
 from envbuild.matrix.hosts import Host
+from envbuild.outputs import Output, one_file
 from envbuild.project.load import load_project
 from envbuild.registry.reference import parse_reference
+from envbuild.runtime.sif import is_own_sif
 from envbuild.workflows.publish import Audited, chosen_repository
 from envbuild.workflows.targets import is_project_path
 
@@ -41,8 +44,15 @@ def repository_and_env(env: str, given: str | None, option: str) -> tuple[str, s
 
 
 def name_of(env: str) -> str:
-    """A name need not be in this envbuild's catalogue: the image may be another team's."""
-    return load_project(env).environment.name if is_project_path(env) else env.strip().lower()
+    """A name need not be in this envbuild's catalogue: the image may be another team's.
+
+    Tags are case-sensitive, so only the catalogue's own names may be typed in any case.
+    """
+    if is_project_path(env):
+        return load_project(env).environment.name
+    with suppress(BadInput):
+        return described(env).name
+    return env.strip()
 
 
 def image_to_push(env: str, store: Store) -> Audited:
@@ -59,21 +69,26 @@ def image_to_push(env: str, store: Store) -> Audited:
 def misfits(image: Image, host: Host) -> list[Finding]:
     """Warnings only, since an image may be pulled for another machine."""
     if host.is_known:
-        described = read_files(image, [places.ENVIRONMENT]).get(places.ENVIRONMENT, b"")
+        text = read_files(image, [places.ENVIRONMENT]).get(places.ENVIRONMENT, b"")
         with suppress(msgspec.DecodeError):
-            found = fit(msgspec.json.decode(described, type=Environment).libraries, host).findings
+            found = fit(msgspec.json.decode(text, type=Environment).libraries, host).findings
             return [replace(one, severity="warning") for one in found if one.severity == "error"]
     return []
 
 
-def deliver(name: str, image: Image, load: bool | None, sif: Path | None) -> list[str]:
+def sif_output(path: Path, *, force: bool) -> Output:
+    return one_file(path, force=force, recognise=is_own_sif)
+
+
+def deliver(name: str, image: Image, load: bool | None, sif: Output | None) -> list[str]:
     """Hands a pulled image to Docker or Apptainer, and says where it went."""
     went = []
     if sif:
         from envbuild.runtime.apptainer import write_sif
 
-        write_sif(image, sif)
-        went.append(f"in {sif}")
+        with sif.writing() as draft:
+            write_sif(image, draft / sif.files[0])
+        went.append(f"in {sif.folder / sif.files[0]}")
     if load or (load is None and not sif):
         from envbuild.runtime import docker
 
