@@ -6,6 +6,7 @@ pytest_plugins = [
     "tests.support.rig",
     "tests.support.runtimes",
     "tests.support.clusters",
+    "tests.support.current",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -15,6 +16,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def envbuild_home(request, tmp_path_factory, monkeypatch):
     """Each quick test has a cache and store of its own. Heavy tests share the user's, to download once."""
+    monkeypatch.setenv("ENVBUILD_DEBIAN_SNAPSHOTS", "off")
     if request.node.get_closest_marker("heavy"):
         return None
     home = tmp_path_factory.mktemp("home")

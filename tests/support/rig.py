@@ -19,7 +19,7 @@ def docker(*arguments, check=True, **options):
 
 
 @contextmanager
-def running_engine():
+def running_engine(program=None, more_settings=None):
     """Gives the engine's address, which is also DOCKER_HOST. It has no bridge: use --network none or host."""
     needs_root("Docker engine")
     with short_folder() as folder, pytest.MonkeyPatch.context() as patch:
@@ -36,10 +36,10 @@ def running_engine():
             "iptables": False,
             "ip-forward": False,
             "ip-masq": False,
-        }
+        } | (more_settings or {})
         (folder / "daemon.json").write_text(json.dumps(settings))
         patch.setenv("DOCKER_HOST", address)
-        command = [tool("dockerd"), "--config-file", folder / "daemon.json"]
+        command = [program or tool("dockerd"), "--config-file", folder / "daemon.json"]
         with serving(command, folder / "log", lambda: succeeds(tool("docker"), "version")):
             yield address
             for container in docker("ps", "--all", "--quiet", check=False).stdout.split():

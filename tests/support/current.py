@@ -1,0 +1,219 @@
+"""What users have today: Docker with containerd's store, no root, rootless Podman and a current Slurm.
+
+For the heavy suite. `scripts/install-test-tools --heavy` unpacks the programs.
+"""
+
+import json
+import os
+import shlex
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import envbuild
+from tests.support.cli import ENVBUILD
+from tests.support.rig import docker, running_engine
+from tests.support.servers import TOOLS, free_port, listens, needs_root, serving, short_folder, succeeds, tool
+
+UID, SECOND_GID = 4321, 4322
+
+_SLURM_CONF = """\
+ClusterName=rig
+SlurmctldHost={host}(127.0.0.1)
+SlurmctldPort={port}
+SlurmdPort={unused_port}
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+SlurmUser=root
+AuthType=auth/none
+CredType=cred/none
+PluginDir={plugins}
+StateSaveLocation={folder}/state
+SlurmctldPidFile={folder}/slurmctld.pid
+SelectType=select/cons_tres
+SchedulerParameters=batch_sched_delay=0,sched_interval=1
+MailProg=/bin/true
+SuspendProgram=/bin/true
+ResumeProgram=/bin/true
+SuspendTime=600
+ResumeTimeout=600
+GresTypes=gpu
+NodeName=gpu[1-2] NodeAddr=127.0.0.1 CPUs=16 RealMemory=256000 Gres=gpu:a100:8 State=CLOUD
+NodeName=cpu1 NodeAddr=127.0.0.1 State=CLOUD
+PartitionName=gpu Nodes=gpu[1-2] State=UP
+PartitionName=cpu Nodes=cpu1 Default=YES State=UP
+"""
+
+
+def unpacked(name):
+    if not (folder := (TOOLS.parent / name).resolve()).joinpath("installed.txt").exists():
+        pytest.fail(f"{folder} is not installed. Run scripts/install-test-tools --heavy.", pytrace=False)
+    return folder
+
+
+@contextmanager
+def running_current_engine():
+    """Docker 28 or later, with containerd's store. Gives its address, which is also DOCKER_HOST."""
+    programs = unpacked("unstable") / "usr"
+    with short_folder() as folder:
+        (folder / "containerd.toml").write_text(
+            f'version = 3\nroot = "{folder}/root"\nstate = "{folder}/state"\nimports = []\n'
+            'disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.cri.v1.images",'
+            ' "io.containerd.cri.v1.runtime", "io.containerd.nri.v1.nri", "io.containerd.internal.v1.opt"]\n'
+            f'[grpc]\naddress = "{folder}/sock"\n'
+        )
+        # The shim must be the new one, and runc the system's.
+        (folder / "bin").mkdir()
+        (folder / "bin/containerd-shim-runc-v2").symlink_to(programs / "bin/containerd-shim-runc-v2")
+        env = {"PATH": f"{folder}/bin:/usr/sbin:/usr/bin"}
+        command = [programs / "bin/containerd", "--config", folder / "containerd.toml"]
+        settings = {
+            "containerd": f"{folder}/sock",
+            "ip6tables": False,
+            "features": {"containerd-snapshotter": True},
+        }
+        with (
+            serving(command, folder / "log", (folder / "sock").exists, env),
+            running_engine(programs / "sbin/dockerd", settings) as address,
+        ):
+            info = json.loads(docker("info", "--format={{json .}}").stdout)
+            assert int(info["ServerVersion"].partition(".")[0]) >= 28
+            assert "io.containerd.snapshotter" in str(info["DriverStatus"])
+            yield address
+
+
+@pytest.fixture
+def current_docker():
+    with running_current_engine() as address:
+        yield address
+
+
+@pytest.fixture(params=["docker-20.10", "docker-28"])
+def each_docker(request):
+    """An empty engine of each kind in turn."""
+    with running_engine() if request.param == "docker-20.10" else running_current_engine() as address:
+        yield address
+
+
+@dataclass
+class User:
+    """Someone who is not root. The account exists only in each command's own mount namespace."""
+
+    home: Path
+    files: Path  # Stand in for those in /etc.
+    variables: dict[str, str]
+
+    def run(self, *command, **options):
+        binds = [f"mount --bind {path} /etc/{path.name}" for path in self.files.iterdir()]
+        become = f'exec setpriv --reuid {UID} --regid {UID} --init-groups "$@"'
+        script = "\n".join([*binds, *_opening_the_way(self.files.parent), "mount --make-rshared /", become])
+        whole = [tool("unshare"), "--mount", "sh", "-ec", script, "sh", *map(str, command)]
+        options = {"cwd": self.home / "work", "stdin": subprocess.DEVNULL} | options
+        return subprocess.run(whole, env=self.variables, capture_output=True, text=True, **options)
+
+    def envbuild(self, *arguments, **options):
+        return self.run(*ENVBUILD, *arguments, **options)
+
+    def give_no_subordinate_ids(self):
+        for name in ("subuid", "subgid"):
+            (self.files / name).write_text("")
+
+
+def _opening_the_way(scratch):
+    """Python or the checkout may be in root's home. The user sees that as holding nothing else."""
+    needed = Path(sys.base_prefix), Path(sys.prefix), Path(envbuild.__file__).parents[2], TOOLS.parent
+    closed = {}
+    for at, path in enumerate(sorted(path.resolve() for path in needed)):
+        if top := next((one for one in reversed(path.parents) if not one.stat().st_mode & 0o001), None):
+            held, quoted = scratch / f"held{at}", shlex.quote(str(path))
+            held.mkdir(exist_ok=True)
+            yield f"mount --bind {quoted} {held}"
+            closed.setdefault(top, []).append(f"mkdir -p {quoted}; mount --bind {held} {quoted}")
+    for top, mounts in closed.items():
+        yield f"mount -t tmpfs -o mode=755 none {shlex.quote(str(top))}"
+        yield from mounts
+
+
+@pytest.fixture
+def user():
+    """With a second group, a range of subordinate ids, and an empty folder `work` in their home."""
+    needs_root("user account")
+    with short_folder() as folder:
+        folder.chmod(0o755)
+        home, files = folder / "home", folder / "etc"
+        for path in (home, home / "work", home / "run"):
+            path.mkdir(0o700)
+            os.chown(path, UID, UID)
+        files.mkdir()
+        contents = {
+            "passwd": f"root:x:0:0::/root:/bin/sh\nada:x:{UID}:{UID}::{home}:/bin/sh\n",
+            "group": f"root:x:0:\nada:x:{UID}:\nspeech:x:{SECOND_GID}:ada\n",
+            **dict.fromkeys(("subuid", "subgid"), "ada:200000:65536\n"),
+        }
+        for name, content in contents.items():
+            (files / name).write_text(content)
+        variables = {
+            "HOME": str(home),
+            "XDG_RUNTIME_DIR": f"{home}/run",
+            "PATH": f"/usr/sbin:/usr/bin:{TOOLS}",
+            "PYTHONPATH": str(Path(envbuild.__file__).parents[1]),
+            "DOCKER_HOST": f"unix://{folder}/no-engine",
+            "APPTAINER_USERNS": "1",
+            "APPTAINER_UNSQUASH": "1",  # /dev/fuse may be root's alone.
+        }
+        yield User(home, files, variables)
+
+
+def let_in(user, address):
+    """Lets the user reach one of the tests' engines, as its group would."""
+    path = Path(address.removeprefix("unix://"))
+    path.parent.chmod(0o711)
+    os.chown(path, 0, SECOND_GID)
+    user.variables["DOCKER_HOST"] = address
+
+
+@pytest.fixture
+def podman_user(user):
+    """The user, with Podman 5 or later first on PATH."""
+    podman = unpacked("podman")
+    (settings := user.files.parent / "containers.conf").write_text(
+        '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]\nnetns = "host"\n'
+        '[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\nruntime = "runc"\n'
+        f'conmon_path = ["{podman}/bin/conmon"]\n'
+        f'helper_binaries_dir = ["{podman}/libexec/podman", "/usr/lib/podman", "/usr/libexec/podman"]\n'
+    )
+    user.variables["CONTAINERS_CONF"] = str(settings)
+    user.variables["PATH"] = f"{podman}/bin:{user.variables['PATH']}"
+    yield user
+    user.run("podman", "system", "migrate")  # Ends the process that holds the user's namespace open.
+
+
+@pytest.fixture
+def current_slurm(monkeypatch):
+    """The controller alone. Its nodes are asleep, so jobs are accepted and never start."""
+    needs_root("Slurm")
+    root = unpacked("unstable") / "usr"
+    libraries = root / "lib/x86_64-linux-gnu"
+    [plugins] = {path.parent for path in libraries.glob("slurm*/auth_none.so")}
+    loader = [libraries / "ld-linux-x86-64.so.2", "--library-path", f"{libraries}:{plugins}"]
+    with short_folder() as folder:
+        port, host = free_port(), socket.gethostname().partition(".")[0]
+        (folder / "slurm.conf").write_text(
+            _SLURM_CONF.format(folder=folder, host=host, port=port, unused_port=free_port(), plugins=plugins)
+        )
+        (folder / "bin").mkdir()
+        programs = {name: f"bin/{name}" for name in ("sbatch", "scancel", "scontrol", "sinfo", "squeue")}
+        for name, path in (programs | {"slurmctld": "sbin/slurmctld-wlm"}).items():
+            (script := folder / "bin" / name).write_text(
+                f'#!/bin/sh\nexec {shlex.join(map(str, [*loader, root / path]))} "$@"\n'
+            )
+            script.chmod(0o755)
+        monkeypatch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
+        monkeypatch.setenv("PATH", f"{folder}/bin:{os.environ['PATH']}")
+        command = [folder / "bin/slurmctld", "-D"]
+        with serving(command, folder / "log", lambda: listens(port) and succeeds("sinfo")):
+            yield
