@@ -1,6 +1,7 @@
 """`validate --on kubernetes`, on a real API server. No pod runs: tests play the controller and kubelet."""
 
 import json
+import os
 import ssl
 import subprocess
 import threading
@@ -17,7 +18,7 @@ from envbuild.runtime.base import Container
 from envbuild.runtime.schedulers.base import Job, Node
 from envbuild.runtime.schedulers.kubernetes import Kubernetes
 from tests.runtime.images import CPU_PASS
-from tests.support.cli import ENVBUILD, envbuild, envbuild_json
+from tests.support.cli import ENVBUILD, causes_in, envbuild, envbuild_json
 from tests.support.clusters import output
 from tests.support.servers import wait_until
 
@@ -174,9 +175,87 @@ def test_mistakes_are_named(logs, monkeypatch, arguments, code, words):
     assert words in done.stdout + done.stderr
 
 
-def test_with_no_kubeconfig(tmp_path):
+def test_with_no_kubeconfig(kubernetes, tmp_path, monkeypatch):
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
     done = envbuild("validate", IMAGE, *ON_KUBERNETES, env={"KUBECONFIG": str(tmp_path / "absent")})
     assert (done.returncode, "KUBECONFIG" in done.stderr) == (3, True)
+
+
+@pytest.mark.parametrize("credential", ["token", "certificate"])
+def test_a_login_plugin_in_a_second_kubeconfig_works(kubernetes, logs, tmp_path, credential):
+    settings = json.loads((kubernetes / "kubeconfig").read_text())
+    status = settings.pop("users")[0]["user"]
+    if credential == "certificate":
+        files = {"clientCertificateData": "admin.crt", "clientKeyData": "admin.key"}
+        status = {key: (kubernetes / name).read_text() for key, name in files.items()}
+    version = "client.authentication.k8s.io/v1"
+    (tmp_path / "answer").write_text(
+        json.dumps({"apiVersion": version, "kind": "ExecCredential", "status": status})
+    )
+    plugin = {
+        "apiVersion": version,
+        "command": "cat",
+        "args": [f"{tmp_path}/answer"],
+        "interactiveMode": "Never",
+    }
+    users = {"users": [{"name": "rig", "user": {"exec": plugin}}]}
+    (tmp_path / "whole").write_text(json.dumps(settings | users))
+    (tmp_path / "cluster").write_text(json.dumps(settings))
+    (tmp_path / "user").write_text(json.dumps(users))
+    for paths in (["whole"], ["cluster", "user"]):
+        env = {"KUBECONFIG": os.pathsep.join(str(tmp_path / name) for name in paths)}
+        _, report = envbuild_json("validate", IMAGE, *ON_KUBERNETES, "--wait=0", "--nodes=a", env=env)
+        assert [node["status"] for node in report.get("nodes", ())] == ["queued"], report
+
+
+@pytest.fixture
+def add_node(logs):
+    def add(name, capacity, allocatable, **spec):
+        ready = [{"type": "Ready", "status": "True"}]
+        status = {"capacity": capacity, "allocatable": allocatable, "conditions": ready}
+        metadata = {"name": name, "labels": {"added": "yes"}}
+        create({"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec, "status": status})
+
+    yield add
+    output("kubectl", "delete", "nodes", "--selector=added")
+
+
+def test_a_node_that_has_lost_gpus_fails_though_its_job_never_starts(add_node):
+    gpu, mig = "nvidia.com/gpu", "nvidia.com/mig-1g.5gb"
+    add_node("seven", {gpu: "8"}, {gpu: "7"})
+    add_node("none", {gpu: "8"}, {gpu: "0"})
+    add_node("sliced", {gpu: "0", mig: "7"}, {gpu: "0", mig: "7"})
+    code, report = envbuild_json("validate", IMAGE, *ON_KUBERNETES, "--wait=0", "--selector=added")
+    assert (code, report["exclude"], set(causes_in(report))) == (1, "none,seven", {"gpu-lost"})
+    assert "seven: Only 7 of its 8 nvidia.com/gpu are allocatable." in [
+        one["message"] for one in report["findings"]
+    ]
+    assert (
+        f'{{"{mig}": "1"}}'
+        in envbuild("validate", IMAGE, *ON_KUBERNETES, "--dry-run", "--nodes=sliced").stdout
+    )
+
+
+@pytest.mark.parametrize(
+    ("tolerate", "status"),
+    [
+        ([], "refused"),
+        (["team=vision"], "refused"),
+        (["team=speech:NoSchedule"], "queued"),
+        (["all"], "queued"),
+    ],
+)
+def test_a_taint_is_named_or_tolerated(add_node, tolerate, status):
+    gpus = {"nvidia.com/gpu": "1"}
+    add_node("tainted", gpus, gpus, taints=[{"key": "team", "value": "speech", "effect": "NoSchedule"}])
+    cluster = Kubernetes("tainted", None, None, None, tolerate)
+    cluster.submit(*cluster.nodes(), Job(Container(IMAGE, entry_point="check"), 60))
+    [job] = jobs()
+    pod = job["spec"]["template"]
+    create(pod | {"apiVersion": "v1", "kind": "Pod", "metadata": pod["metadata"] | {"generateName": "pod-"}})
+    state = cluster.states()["tainted"]
+    cluster.cancel()
+    assert (state.phase, "--tolerate team=speech:NoSchedule" in state.detail) == (status, status == "refused")
 
 
 @given(st.text(st.sampled_from("a:#\"'\n{}[]\\é &*!"), min_size=1))

@@ -6,12 +6,15 @@ import subprocess
 
 import pytest
 
+from envbuild.checks.probe_report import GpuFound, ProbeReport
 from envbuild.image import places
+from envbuild.runtime.schedulers.base import Node
 from envbuild.runtime.schedulers.slurm import gpu_count
-from tests.runtime.images import layout_of
+from envbuild.workflows import cluster as workflow
+from tests.runtime.images import CPU_PASS, check_that_prints, layout_of
 from tests.support.cli import ENVBUILD, causes_in, envbuild, envbuild_json
 from tests.support.clusters import output
-from tests.support.servers import wait_until
+from tests.support.servers import tool, wait_until
 
 ON_SLURM = "--on", "slurm"
 
@@ -90,6 +93,68 @@ def test_a_job_that_slurm_refuses_and_a_node_that_it_lacks(cluster, tiny):
     assert (code, report["nodes"][0]["status"]) == (3, "refused")
     assert "node configuration is not available" in report["nodes"][0]["detail"]
     assert envbuild("validate", tiny, *ON_SLURM, "--nodes=gpu1,gpu7").returncode == 2
+
+
+def test_the_users_defaults_beat_no_option_and_hide_no_job(cluster, tiny):
+    train_on("gpu:2")
+    defaults = {
+        **dict.fromkeys(("SBATCH_ACCOUNT", "SBATCH_JOB_NAME", "SCANCEL_ACCOUNT"), "other"),
+        **dict.fromkeys(("SQUEUE_PARTITION", "SCANCEL_PARTITION"), "cpu"),
+        "SBATCH_MEM_PER_NODE": "123",
+    }
+    command = [*ENVBUILD, "validate", tiny, *ON_SLURM, "--account=speech", "--wait=2"]
+    with subprocess.Popen(command, env=os.environ | defaults, stdout=subprocess.PIPE, text=True) as running:
+        queued = wait_until(lambda: output("squeue", "--noheader", "--states=pending", "--format=%a %m"))
+        printed = running.stdout.read()
+    left = output("squeue", "--noheader", "--format=%j").split()
+    output("scancel", "--state=pending")
+    assert (queued.split(), left) == (["speech", "123M"], ["training"])
+    assert "0 passed, 0 failed, 2 not checked." in printed
+
+
+def test_a_running_job_outlives_a_failed_squeue(cluster, tmp_path):
+    failed = tmp_path / "failed"
+    (squeue := tmp_path / "squeue").write_text(
+        f'#!/bin/sh\n[ -e {failed} ] || {{ touch {failed}; echo "Socket timed out" >&2; exit 1; }}\n'
+        f'exec {tool("squeue")} "$@"\n'
+    )
+    squeue.chmod(0o755)
+    (sbatch := tmp_path / "sbatch").write_text(
+        f'#!/bin/sh\n{tool("sbatch")} "$@"\n'
+        f"until {tool('squeue')} -h --states=running | grep -q .; do sleep 0.1; done\n"
+    )
+    sbatch.chmod(0o755)
+    script = check_that_prints(CPU_PASS)[places.CHECK].replace(b"echo starting", b"sleep 1")
+    image = layout_of(tmp_path / "image", {places.CHECK: script})
+    env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    _, report = envbuild_json("validate", image, *ON_SLURM, "--cpu", "--wait=0", env=env)
+    assert (failed.exists(), report["nodes"][0]["status"]) == (True, "passed")
+
+
+def test_a_job_that_sees_fewer_gpus_than_it_was_given_fails_its_node(cluster, tmp_path):
+    one_gpu = {"gpus": [{"index": 0, "name": "Tesla T4", "capability": "7.5"}]}
+    code, report = envbuild_json(
+        "validate", layout_of(tmp_path, check_that_prints(CPU_PASS | one_gpu)), *ON_SLURM
+    )
+    assert (code, report["exclude"], causes_in(report)) == (1, "gpu1", ["gpu-lost"])
+
+
+@pytest.mark.parametrize(
+    ("given", "shares", "seen", "name", "severity"),
+    [
+        (8, 1, 8, "A100", None),
+        (8, 1, 4, "A100", "error"),
+        (32, 4, 8, "A100", None),
+        (32, 4, 7, "A100", "error"),
+        (32, None, 8, "A100", "warning"),
+        (8, None, 7, "A100", "error"),
+        (7, 1, 1, "NVIDIA A100-SXM4-40GB MIG 1g.5gb", "warning"),
+    ],
+)
+def test_mig_and_time_slicing_are_no_loss(given, shares, seen, name, severity):
+    report = ProbeReport(False, (), None, (), gpus=tuple(GpuFound(at, name, "8.0") for at in range(seen)))
+    found = workflow.missing_gpus(Node("a", given, shares=shares), report)
+    assert (found and found.severity) == severity
 
 
 def test_a_dry_run_prints_a_file_that_sbatch_takes(cluster):

@@ -101,6 +101,10 @@ def kubernetes():
         port, token = free_port(), os.urandom(16).hex()
         (folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
         output("openssl", "genrsa", "-out", folder / "accounts.key")
+        subject = "-subj=/CN=admin/O=system:masters"
+        output(
+            "openssl", "req", "-x509", "-nodes", subject, "-keyout=admin.key", "-out=admin.crt", cwd=folder
+        )
         cluster = {"server": f"https://127.0.0.1:{port}", "certificate-authority": f"{folder}/apiserver.crt"}
         configuration = {
             "apiVersion": "v1",
@@ -112,6 +116,7 @@ def kubernetes():
         }
         (folder / "kubeconfig").write_text(json.dumps(configuration))
         patch.setenv("KUBECONFIG", str(folder / "kubeconfig"))
+        patch.setenv("PATH", os.environ["PATH"] + os.pathsep + os.path.dirname(tool("kubectl")))
         patch.setenv("KUBECACHEDIR", str(folder / "cache"))
         storage = [
             *(tool("etcd"), f"--data-dir={folder}/etcd", "--unsafe-no-fsync", f"--listen-peer-urls={peer}"),
@@ -129,6 +134,7 @@ def kubernetes():
                 f"--token-auth-file={folder}/tokens.csv",
                 "--authorization-mode=RBAC",
                 "--service-account-issuer=rig",
+                f"--client-ca-file={folder}/admin.crt",
             ),
             *(f"--service-account-{kind}-file={folder}/accounts.key" for kind in ("key", "signing-key")),
             *("--service-cluster-ip-range=10.0.0.0/24", "--disable-admission-plugins=ServiceAccount"),
@@ -141,5 +147,5 @@ def kubernetes():
                 lambda: listens(port) and succeeds(tool("kubectl"), "get", "--raw=/readyz"),
             )
         )
-        yield
+        yield folder
         server.kill()  # It would spend many seconds draining.

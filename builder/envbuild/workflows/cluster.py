@@ -3,7 +3,7 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -27,6 +27,8 @@ from envbuild.workflows.validate import Trial, report_from
 # Enough to pull an image and for the probe's own time limits to fire first.
 _JOB_SECONDS = 30 * 60
 _LONGEST_PAUSE = 10
+# While the scheduler is silent, a job that was last seen queued may well have started.
+_SECONDS_OF_SILENCE = 120
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def in_registry(target: str, *, dry_run: bool) -> NodeImage:
 def job_files(scheduler: Scheduler, image: NodeImage, trial: Trial, named: str | None) -> dict[str, str]:
     """By node. With no cluster at hand, for the nodes named, or else for any one node."""
     try:
-        nodes = [node for node in chosen_nodes(scheduler, trial) if not node.unavailable]
+        nodes = [node for node in chosen_nodes(scheduler, trial) if _takes_a_job(node, trial)]
     except CannotDo as error:
         say(f"{error.message} These jobs assume one GPU a node.")
         nodes = list(map(Node, re.findall(r"(?:[^,\[]|\[[^\]]*\])+", named or "") or [""]))
@@ -91,22 +93,41 @@ def validate_nodes(
 ) -> list[Outcome]:
     """A job that is still queued after `wait` seconds is given up."""
     outcomes = {node.name: Outcome(node.name, "unavailable", node.unavailable) for node in nodes}
-    job, submitted = _job(image, trial), set()
+    job, submitted = _job(image, trial), {}
     try:
-        for node in (node for node in nodes if not node.unavailable):
+        for node in (node for node in nodes if _takes_a_job(node, trial)):
             try:
                 scheduler.submit(node, job)
-                submitted.add(node.name)
+                submitted[node.name] = node
             except CannotDo as error:
                 outcomes[node.name] = Outcome(node.name, "refused", error.message)
-        for name, state in _settled(scheduler, submitted, wait, job.seconds):
-            outcomes[name] = _outcome(scheduler, name, state, image, trial)
+        for name, state in _settled(scheduler, set(submitted), wait, job.seconds):
+            outcomes[name] = _outcome(scheduler, submitted[name], state, image, trial)
     finally:
         try:
             scheduler.cancel()
         except CannotDo as error:
             say(f"Some jobs may be left. {error.message}")
+    for node in nodes:
+        if node.lost and not (node.unavailable or trial.cpu):
+            outcomes[node.name] = _with(outcomes[node.name], finding("gpu-lost", f"Only {node.lost}."))
     return list(outcomes.values())
+
+
+def missing_gpus(node: Node, report: ProbeReport) -> Finding | None:
+    """Compares the GPUs that the job saw with those that it was given."""
+    seen, given = len(report.gpus), -(-node.gpus // (node.shares or 1))
+    if not 0 < seen < given:
+        return None
+    message = f"The job was given {given} GPUs, and saw {seen}."
+    if any("MIG" in gpu.name for gpu in report.gpus):
+        excuse = "CUDA shows a process only some of its MIG slices"
+    elif node.shares is None and given % seen == 0:
+        excuse = "the node has no label to say whether its GPUs are time-sliced"
+    else:
+        return finding("gpu-lost", message)
+    fix = "Compare `nvidia-smi -L` on the node with what it should have."
+    return finding("gpu-lost", f"{message} That may be right: {excuse}.", fix, severity="warning")
 
 
 def findings_of(outcomes: list[Outcome]) -> list[Finding]:
@@ -127,10 +148,14 @@ def findings_of(outcomes: list[Outcome]) -> list[Finding]:
 
 def chosen_nodes(scheduler: Scheduler, trial: Trial) -> list[Node]:
     nodes = scheduler.nodes()
-    with_gpus = [node for node in nodes if node.gpus]
+    with_gpus = [node for node in nodes if node.gpus or node.lost]
     if not (chosen := with_gpus or (nodes if trial.cpu else [])):
         raise BadInput("None of the chosen nodes has a GPU that the scheduler knows of.")
     return sorted(chosen, key=lambda node: node.name)
+
+
+def _takes_a_job(node: Node, trial: Trial) -> bool:
+    return not node.unavailable and (trial.cpu or node.gpus > 0)
 
 
 def _job(image: NodeImage, trial: Trial) -> Job:
@@ -142,31 +167,46 @@ def _job(image: NodeImage, trial: Trial) -> Job:
 def _settled(scheduler: Scheduler, names: set[str], wait: int, limit: int) -> Iterator[tuple[str, JobState]]:
     """Each job once: when it has ended, or is not worth waiting for."""
     started, waiting, pause, said = time.monotonic(), set(names), 0.25, ""
+    states: Mapping[str, JobState] = dict.fromkeys(names, JobState("queued"))
+    answered = 0.0
     while waiting:
         time.sleep(pause)
         pause = min(pause * 1.3, _LONGEST_PAUSE)
         waited = time.monotonic() - started
         patience = {"ended": 0, "refused": 0, "queued": wait, "running": wait + limit}
         try:
-            states = scheduler.states()
+            states, answered, unknown = scheduler.states(), waited, None
         except CannotDo as error:  # A busy controller misses a question now and then.
-            if waited < wait:
+            if waited - answered < _SECONDS_OF_SILENCE:
                 continue
-            states = dict.fromkeys(waiting, JobState("queued", error.message))
+            unknown = JobState("refused", error.message)
         for name in [name for name in waiting if waited >= patience[states[name].phase]]:
             waiting.remove(name)
-            yield name, states[name]
+            yield name, unknown or states[name]
         running = sum(states[name].phase == "running" for name in waiting)
         line = f"Nodes: {len(names) - len(waiting)} done, {running} running, {len(waiting) - running} queued"
         if line != said:
             say(said := line)
 
 
-def _outcome(scheduler: Scheduler, node: str, state: JobState, image: NodeImage, trial: Trial) -> Outcome:
+def _outcome(scheduler: Scheduler, node: Node, state: JobState, image: NodeImage, trial: Trial) -> Outcome:
     if state.phase == "queued" or state.phase == "refused":
-        return Outcome(node, state.phase, state.detail)
-    output = scheduler.output(node)
+        return Outcome(node.name, state.phase, state.detail)
+    try:
+        output = scheduler.output(node.name)
+    except CannotDo as error:
+        return Outcome(node.name, "refused", error.message)
     report = report_from(output.stdout, output.log + f"\nThe job's state: {state.detail}".encode(), trial)
     if digest := output.digest or image.digest:
         record(Store(), digest, report.environment or image.name, report)
-    return Outcome(node, "passed" if report.ok else "failed", report=report)
+    outcome = Outcome(node.name, "passed" if report.ok else "failed", report=report)
+    # Added after the record is made, since a lost GPU says nothing about the image.
+    missing = None if trial.cpu else missing_gpus(node, report)
+    return _with(outcome, missing) if missing else outcome
+
+
+def _with(outcome: Outcome, found: Finding) -> Outcome:
+    fails = found.severity == "error"
+    report = outcome.report
+    report = replace(report, ok=report.ok and not fails, findings=(found, *report.findings))
+    return Outcome(outcome.node, "failed" if fails else outcome.status, outcome.detail, report)

@@ -10,8 +10,10 @@ from envbuild.runtime.base import Container
 @dataclass(frozen=True)
 class Node:
     name: str  # Empty in a dry run with no cluster at hand: any node.
-    gpus: int = 1
+    gpus: int = 1  # How many its job asks for.
     unavailable: str = ""  # Why it takes no jobs.
+    lost: str = ""  # The scheduler's own count, if that shows that GPUs are missing.
+    shares: int | None = 1  # How many times over each GPU is counted, with time-slicing. None: not known.
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Scheduler(Protocol):
     def states(self) -> Mapping[str, JobState]:
         """Of each submitted job, by its node's name."""
 
-    def output(self, node: str) -> Output: ...
+    def output(self, node: str) -> Output:
+        """Raises CannotDo if it is out of reach, which says nothing about the node's GPUs."""
 
     def cancel(self) -> None:
         """Ends this run's jobs, and no others, and removes what they left."""

@@ -1,62 +1,73 @@
-"""Kubernetes, through its API. Nodes pull the image from a registry."""
+"""Kubernetes, through kubectl, so that each of its ways to log in works. Nodes pull from a registry."""
 
+import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import sys
+from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
-from typing import Any, cast
-
-import httpx2
-import yaml
-from lightkube import ApiError, Client, ConfigError, KubeConfig
-from lightkube.resources import batch_v1, core_v1
-from lightkube.types import CascadeType
+from tempfile import NamedTemporaryFile
+from typing import Any
 
 from envbuild.blobs import key_of
 from envbuild.errors import BadInput, CannotDo, did_you_mean
+from envbuild.runtime.programs import require_program
 from envbuild.runtime.schedulers.base import Job, JobState, Node, Output
+from envbuild.runtime.schedulers.commands import ask
+from envbuild.runtime.schedulers.taints import barring, toleration_of
 from envbuild.templating import render
 
 GPU_RESOURCE = "nvidia.com/gpu"
 
+_ANY_GPU_RESOURCE = re.compile(r"nvidia\.com/(gpu|mig-.+?)(\.shared)?")
 _RUN_LABEL = "envbuild.dev/run"
 _LOG_LINES = 20_000
-_NO_IMAGE = "InvalidImageName", "ImagePullBackOff"
+# None of these says anything about the node's GPUs.
+_NOT_ITS_FAULT = re.compile(
+    r"InvalidImageName|ImagePullBackOff|Evicted|Preempt|Terminated|OutOf(cpu|memory|pods)"
+    r"|UnexpectedAdmissionError.*shared resources"
+)
 _UNAVAILABLE = "engine-unavailable"
+
+_Object = dict[str, Any]
 
 
 class Kubernetes:
     def __init__(
-        self, nodes: str | None, selector: str | None, namespace: str | None, runtime_class: str | None
+        self,
+        nodes: str | None,
+        selector: str | None,
+        namespace: str | None,
+        runtime_class: str | None,
+        tolerate: Iterable[str] = (),
     ) -> None:
-        self._nodes = nodes.split(",") if nodes else []
-        self._labels = _labels(selector)
-        self._namespace, self._runtime_class = namespace, runtime_class
+        pairs = selector.split(",") if selector else []
+        if not all(re.fullmatch(r"[\w./-]+(=[\w.-]*)?", pair.strip()) for pair in pairs):
+            raise BadInput(f"--selector: {selector!r} is not a list of KEY=VALUE.")
+        self._names = nodes.split(",") if nodes else []
+        self._selector, self._namespace, self._runtime_class = selector, namespace, runtime_class
+        self._tolerations = list(map(toleration_of, (GPU_RESOURCE, *tolerate)))
         self._run = os.urandom(5).hex()
+        self._nodes: dict[str, _Object] = {}
         self._jobs: dict[str, str] = {}
-        self._pods: dict[str, core_v1.Pod] = {}
-
-    @cached_property
-    def _client(self) -> Client:
-        fix = "Point KUBECONFIG at a file whose current context is the cluster."
-        for path in (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep):
-            with suppress(ConfigError, yaml.YAMLError, KeyError, TypeError):
-                if Path(path).expanduser().is_file() and (context := KubeConfig.from_file(path).get()):
-                    return Client(context, self._namespace, timeout=httpx2.Timeout(60))
-        raise CannotDo("No kubeconfig names a cluster.", fix, cause=_UNAVAILABLE)
+        self._pods: dict[str, _Object] = {}
 
     def nodes(self) -> list[Node]:
-        with _explaining("list the nodes"):
-            nodes = {
-                node.name: node for node in map(_node, self._client.list(core_v1.Node, labels=self._labels))
-            }
-        for name in set(self._nodes) - set(nodes):
-            raise BadInput(
-                f"There is no node {name} among those selected.", did_you_mean(name, nodes) or None
+        options = self._options
+        try:
+            listing = ask(
+                *("kubectl", *options, "get", "nodes", "--output=json", f"--selector={self._selector or ''}"),
+                aloud=sys.stderr.isatty(),
             )
-        return [nodes[name] for name in dict.fromkeys(self._nodes or nodes)]
+        except CannotDo as error:
+            raise CannotDo(
+                error.message, "Check that `kubectl get nodes` works.", cause=_UNAVAILABLE
+            ) from None
+        self._nodes = {node["metadata"]["name"]: node for node in json.loads(listing)["items"]}
+        for name in set(self._names) - set(self._nodes):
+            hint = did_you_mean(name, self._nodes) or None
+            raise BadInput(f"There is no node {name} among those selected.", hint)
+        return [_node(self._nodes[name]) for name in dict.fromkeys(self._names or self._nodes)]
 
     def job_file(self, node: Node, job: Job) -> str:
         return render(
@@ -65,7 +76,8 @@ class Kubernetes:
             labels={_RUN_LABEL: self._run},
             namespace=self._namespace,
             runtime_class=self._runtime_class,
-            resource=GPU_RESOURCE,
+            tolerations=self._tolerations,
+            resource=_resource(self._nodes.get(node.name, {})),
             node=node,
             job=job,
         )
@@ -73,56 +85,56 @@ class Kubernetes:
     def submit(self, node: Node, job: Job) -> None:
         # Noted first, so that an interrupt in mid-request cancels it too.
         self._jobs[node.name] = _job_name(self._run, node)
-        with _explaining("create the job"):
-            document = yaml.safe_load(self.job_file(node, job))
-            self._client.create(cast(batch_v1.Job, batch_v1.Job.from_dict(document)))
+        with NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
+            print(self.job_file(node, job), file=file, flush=True)
+            self._kubectl("create", "--validate=false", f"--filename={file.name}")
 
     def states(self) -> dict[str, JobState]:
-        with _explaining("list the pods"):
-            for pod in self._client.list(core_v1.Pod, labels={_RUN_LABEL: self._run}):
-                self._pods[pod.to_dict()["metadata"]["labels"].get("job-name")] = pod
-        return {node: _state(self._pods.get(job)) for node, job in self._jobs.items()}
+        listing = self._kubectl("get", "pods", "--output=json", f"--selector={_RUN_LABEL}={self._run}")
+        pods = {pod["metadata"]["labels"].get("job-name"): pod for pod in json.loads(listing)["items"]}
+        states = {}
+        for node, job in self._jobs.items():
+            if pod := pods.get(job):
+                self._pods[job] = pod
+                states[node] = _state(pod, self._nodes[node])
+            elif job in self._pods:
+                states[node] = JobState("refused", "its pod was deleted")
+            else:
+                states[node] = JobState("queued", "its pod has not been created")
+        return states
 
     def output(self, node: str) -> Output:
-        pod = self._pods[self._jobs[node]].to_dict()
-        try:
-            with _explaining("read the pod's log"):
-                log = "".join(self._client.log(pod["metadata"]["name"], tail_lines=_LOG_LINES))
-        except CannotDo as error:
-            log = error.message
+        pod = self._pods[self._jobs[node]]
+        state = (container := _container(pod)).get("state", {})
+        has_run = ("running" in state or "terminated" in state) and _why(pod).get("reason") != "StartError"
+        log = self._kubectl("logs", f"--tail={_LOG_LINES}", pod["metadata"]["name"]) if has_run else ""
         # The image that a tag stood for on this node.
-        digest = re.search(r"@(sha256:[0-9a-f]{64})$", _container(pod).get("imageID", ""))
+        digest = re.search(r"@(sha256:[0-9a-f]{64})$", container.get("imageID", ""))
         # The log merges both streams. The report is the last JSON object in it.
         return Output(log[: log.rfind("\n}") + 2], log.encode(), digest[1] if digest else None)
 
     def cancel(self) -> None:
-        with _explaining(f"delete the jobs labelled {_RUN_LABEL}={self._run}"):
-            for job in self._jobs.values():
-                try:
-                    self._client.delete(batch_v1.Job, job, cascade=CascadeType.BACKGROUND)
-                except ApiError as error:
-                    if error.status.code != 404:
-                        raise
+        if self._jobs:
+            self._kubectl("delete", "jobs", "--ignore-not-found", "--wait=false", *self._jobs.values())
 
+    def _kubectl(self, *arguments: str) -> str:
+        return ask("kubectl", *self._options, *arguments)
 
-@contextmanager
-def _explaining(doing: str) -> Iterator[None]:
-    try:
-        yield
-    except httpx2.HTTPStatusError as error:
-        raise CannotDo(f"Kubernetes would not {doing}: {str(error).splitlines()[0]}.") from None
-    except (httpx2.HTTPError, ConfigError) as error:
-        fix = "Check that `kubectl get nodes` works."
-        raise CannotDo(
-            f"Kubernetes could not be asked to {doing}: {error}.", fix, cause=_UNAVAILABLE
-        ) from None
-
-
-def _labels(selector: str | None) -> dict[str, Any]:
-    pairs = [pair.strip().partition("=") for pair in selector.split(",")] if selector else []
-    if not all(re.fullmatch(r"[\w./-]+", key) and re.fullmatch(r"[\w.-]*", value) for key, _, value in pairs):
-        raise BadInput(f"--selector: {selector!r} is not a list of KEY=VALUE.")
-    return {key: value if equals else None for key, equals, value in pairs}
+    @cached_property
+    def _options(self) -> list[str]:
+        """With no context, and outside a pod, kubectl would try whatever listens on a local port."""
+        require_program("kubectl")
+        namespace = [f"--namespace={self._namespace}"] if self._namespace else []
+        try:
+            ask("kubectl", "config", "current-context")
+        except CannotDo as error:
+            if "KUBERNETES_SERVICE_HOST" in os.environ:
+                return namespace  # A time limit would turn off the pod's own login.
+            fix = "Point KUBECONFIG at a file whose current context is the cluster."
+            raise CannotDo(
+                f"No kubeconfig names a cluster: {error.message}", fix, cause=_UNAVAILABLE
+            ) from None
+        return [*namespace, "--request-timeout=60s"]
 
 
 def _job_name(run: str, node: Node) -> str:
@@ -130,34 +142,72 @@ def _job_name(run: str, node: Node) -> str:
     return f"envbuild-{run}-{key_of(node.name)[:10]}"
 
 
-def _node(listed: core_v1.Node) -> Node:
-    node = listed.to_dict()
-    spec, status = node.get("spec") or {}, node.get("status") or {}
-    reasons = ["cordoned"] if spec.get("unschedulable") else []
-    if not any(one["type"] == "Ready" and one["status"] == "True" for one in status.get("conditions") or ()):
+def _gpu_counts(node: _Object, field: str) -> dict[str, int]:
+    counts = node.get("status", {}).get(field) or {}
+    return {name: int(count) for name, count in counts.items() if _ANY_GPU_RESOURCE.fullmatch(name)}
+
+
+def _resource(node: _Object) -> str:
+    """Whole GPUs sort first, then shares of them, then MIG slices."""
+    return min((name for name, count in _gpu_counts(node, "capacity").items() if count), default=GPU_RESOURCE)
+
+
+def _node(node: _Object) -> Node:
+    reasons = ["cordoned"] if node.get("spec", {}).get("unschedulable") else []
+    conditions = node.get("status", {}).get("conditions") or ()
+    if not any(one["type"] == "Ready" and one["status"] == "True" for one in conditions):
         reasons.append("not ready")
-    usable, fitted = (
-        int((status.get(key) or {}).get(GPU_RESOURCE, 0)) for key in ("allocatable", "capacity")
+    fitted, healthy = _gpu_counts(node, "capacity"), _gpu_counts(node, "allocatable")
+    losses = [
+        f"{healthy.get(name, 0)} of its {count} {name} are allocatable"
+        for name, count in fitted.items()
+        if healthy.get(name, 0) < count
+    ]
+    resource, labels = _resource(node), node["metadata"].get("labels") or {}
+    gpus = healthy.get(resource, 0)
+    one_for_each_pod = (
+        resource != GPU_RESOURCE
+        or labels.get("nvidia.com/gpu.sharing-strategy") == "mps"
+        or "cloud.google.com/gke-gpu-sharing-strategy" in labels
     )
-    if fitted and not usable:
-        reasons.append("none of its GPUs is healthy")
-    return Node(node["metadata"]["name"], usable or fitted, ", ".join(reasons))
+    replicas = labels.get("nvidia.com/gpu.replicas", "")
+    return Node(
+        node["metadata"]["name"],
+        min(gpus, 1) if one_for_each_pod else gpus,
+        ", ".join(reasons),
+        lost=", ".join(losses),
+        shares=max(int(replicas), 1) if replicas.isdecimal() else None,
+    )
 
 
-def _container(pod: dict[str, Any]) -> dict[str, Any]:
-    return next(iter(pod.get("status", {}).get("containerStatuses") or ()), {})
+def _container(pod: _Object) -> _Object:
+    containers = pod.get("status", {}).get("containerStatuses") or ()
+    return next((one for one in containers if one["name"] == "check"), {})
 
 
-def _state(listed: core_v1.Pod | None) -> JobState:
-    if not listed:
-        return JobState("queued", "its pod has not been created")
-    status = (pod := listed.to_dict()).get("status", {})
+def _why(pod: _Object) -> _Object:
+    """The part of a pod's status that best explains it, with its `reason` and `message`."""
+    status: _Object = pod.get("status", {})
+    if status.get("reason"):
+        return status
     state = _container(pod).get("state", {})
-    conditions = [one for one in status.get("conditions") or () if one["status"] == "False"]
-    said = state.get("waiting") or state.get("terminated") or next(iter(conditions), status)
-    detail = ": ".join(filter(None, (said.get("reason"), said.get("message"))))
-    if said.get("reason") in _NO_IMAGE:
-        return JobState("refused", detail)
-    if status.get("phase") in ("Succeeded", "Failed") or said.get("reason") == "CreateContainerError":
+    unmet = (one for one in status.get("conditions") or () if one["status"] == "False")
+    return state.get("waiting") or state.get("terminated") or next(unmet, status)
+
+
+def _state(pod: _Object, node: _Object) -> JobState:
+    status, why = pod.get("status", {}), _why(pod)
+    detail = ": ".join(filter(None, (why.get("reason"), why.get("message"))))
+    for one in status.get("conditions") or ():
+        if (one["type"], one["status"]) == ("DisruptionTarget", "True"):
+            return JobState("refused", one.get("reason", detail))
+    if _NOT_ITS_FAULT.match(detail) or pod["metadata"].get("deletionTimestamp"):
+        return JobState("refused", detail or "its pod was deleted")
+    if status.get("phase") in ("Succeeded", "Failed") or why.get("reason") == "CreateContainerError":
         return JobState("ended", detail)
-    return JobState("running" if status.get("phase") == "Running" else "queued", detail)
+    if pod["spec"].get("nodeName"):  # It has its GPUs, though it may still be pulling the image.
+        return JobState("running", detail)
+    # The pod's own tolerations, since a cluster may add some.
+    if taints := barring(node.get("spec", {}).get("taints") or (), pod["spec"].get("tolerations") or []):
+        return JobState("refused", "it is tainted: add " + " ".join(f"--tolerate {one}" for one in taints))
+    return JobState("queued", detail)

@@ -3,14 +3,16 @@
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
-from envbuild.errors import BadInput
+from envbuild.errors import BadInput, CannotDo
 from envbuild.places import home
 from envbuild.runtime import apptainer
 from envbuild.runtime.console import KEPT_BYTES
-from envbuild.runtime.programs import output_of, require_program
 from envbuild.runtime.schedulers.base import Job, JobState, Node, Output
+from envbuild.runtime.schedulers.commands import ask
 from envbuild.templating import render
 
 # Each GPU is checked by a framework of its own, which needs more than many clusters give unasked.
@@ -20,7 +22,11 @@ _TAKES_NO_JOBS = re.compile(r"down|drain|fail|future|inval|unknown|\*")
 _RESERVED = re.compile(r"maint|reserved|\$")
 _TAKEN_AWAY = {"CANCELLED", "PREEMPTED", "DEADLINE", "REVOKED"}  # None of these is the node's fault.
 _QUEUED = {"PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_HOLD", "RESV_DEL_HOLD"}
-_RUNNING = {"RUNNING", "COMPLETING", "SUSPENDED", "STOPPED", "SIGNALING", "STAGE_OUT", "RESIZING"}
+_NODE_BROKE = {"NODE_FAIL", "BOOT_FAIL"}
+_FORGOTTEN = "no longer listed"  # Slurm forgets a job some minutes after its end.
+_ENDED = {"COMPLETED", "FAILED", "TIMEOUT", "OUT_OF_MEMORY", _FORGOTTEN, *_NODE_BROKE}
+# A user's defaults that would hide nodes or jobs from us, or make a job another kind of job.
+_MISLEADING = re.compile(r"(SINFO|SQUEUE|SCANCEL)_.*|SBATCH_(ARRAY_INX|CLUSTERS|GPUS.*|GRES|WAIT)")
 
 
 @dataclass(frozen=True)
@@ -48,55 +54,41 @@ class Slurm:
         self._folder = home() / "jobs" / self._name
         self._places: dict[str, _Place] = {}
         self._jobs: dict[str, str] = {}
-        self._written: set[str] = set()  # The jobs' files, as of the last look at their states.
+        self._states: dict[str, str] = {}  # By job id, in Slurm's words.
 
     def nodes(self) -> list[Node]:
-        require_program("sinfo")
         chosen = [
             f"--{key}={value}"
             for key, value in (("nodes", self._nodes), ("partition", self._partition))
             if value
         ]
-        listing = output_of("sinfo", "--noheader", "--Node", "--format=%N|%P|%a|%T|%m|%c|%G|%E", *chosen)
-        # A node has a row for each partition. Best is one that is up, then the default, marked *.
+        listing = _ask("sinfo", "--noheader", "--Node", "--format=%N|%P|%a|%T|%m|%c|%G|%E", *chosen)
+        # A node has a row for each partition. Best is one that is up, then the user's usual one, then the
+        # default, marked *.
         rows = [row for line in listing.splitlines() if len(row := line.split("|", 7)) == 8]
-        nodes = {}
+        nodes, usual = {}, os.environ.get("SBATCH_PARTITION", "").split(",")
         for name, partition, up, state, memory, cores, gres, reason in sorted(
-            rows, key=lambda r: (r[2] == "up", "*" in r[1])
+            rows, key=lambda r: (r[2] == "up", r[1].rstrip("*") in usual, "*" in r[1])
         ):
             unavailable = "" if up == "up" else f"its partition is {up}"
             is_reserved = _RESERVED.search(state) and "SBATCH_RESERVATION" not in os.environ
             if is_reserved or _TAKES_NO_JOBS.search(state):
                 unavailable = state if reason == "none" else f"{state}: {reason}"
-            nodes[name] = Node(name, gpu_count(gres), unavailable)
+            has = gpu_count(gres)
+            nodes[name] = Node(name, (has and gpu_count(self._gres or "")) or has, unavailable)
             self._places[name] = _Place(
                 partition.rstrip("*"), int(memory.rstrip("+")), int(cores.rstrip("+"))
             )
         if self._nodes:
-            for name in set(output_of("scontrol", "show", "hostnames", self._nodes).split()) - set(nodes):
+            for name in set(_ask("scontrol", "show", "hostnames", self._nodes).split()) - set(nodes):
                 raise BadInput(f"Slurm has no node {name} in the chosen partitions.", "See `sinfo --Node`.")
         return list(nodes.values())
 
     def job_file(self, node: Node, job: Job) -> str:
-        gres = self._gres or (f"gpu:{node.gpus}" if job.container.gpus else "")
-        workers = gpu_count(gres) or 1
-        partition, cores, megabytes = self._partition, workers, workers * _MEGABYTES_PER_GPU
-        if place := self._places.get(node.name):
-            partition = partition or place.partition
-            cores, megabytes = min(cores, place.cores), min(megabytes, place.megabytes // 2)
-        options = {
-            "job-name": self._name,
-            "nodelist": node.name,
-            "partition": partition,
-            "account": self._account,
-            "gres": gres,
-            "cpus-per-task": cores,
-            "mem": f"{megabytes}M" if megabytes else None,
-            "time": -(-job.seconds // 60),
-        }
+        firm, defaults = self._options(node, job)
         return render(
             "slurm-job.sh.j2",
-            options={option: value for option, value in options.items() if value},
+            options=[*firm, *defaults],
             uses_gpus=bool(job.container.gpus),
             variables=apptainer.variables(job.container),
             command=apptainer.command(job.container),
@@ -104,36 +96,86 @@ class Slurm:
 
     def submit(self, node: Node, job: Job) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
-        answer = output_of("sbatch", "--parsable", stdin=self.job_file(node, job), folder=self._folder)
+        (script := self._folder / "job.sh").write_text(self.job_file(node, job))
+        # sbatch's variables beat a script's lines, and its command line beats both.
+        firm, _ = self._options(node, job)
+        answer = _ask("sbatch", "--parsable", *firm, script.name, folder=self._folder)
         self._jobs[node.name] = answer.split()[-1].partition(";")[0]
 
     def states(self) -> dict[str, JobState]:
-        listing = output_of(
-            "squeue", "--noheader", "--all", "--states=all", f"--name={self._name}", "--format=%i|%T|%r"
-        )
-        known = {
-            job: (state, reason) for job, state, reason in (x.split("|", 2) for x in listing.splitlines())
-        }
-        self._written = set(os.listdir(self._folder))  # Listing it also refreshes NFS's idea of the folder.
-        # Slurm forgets a job some minutes after its end.
-        return {node: _state(*known.get(job, ("COMPLETED", ""))) for node, job in self._jobs.items()}
+        ids = ",".join(self._jobs.values())
+        try:
+            listing = _ask(
+                "squeue", "--noheader", "--all", "--states=all", f"--jobs={ids}", "--format=%i|%T|%r"
+            )
+        except CannotDo as error:
+            if "Invalid job id" not in error.message:
+                raise
+            listing = ""
+        rows = {row[0]: row[1:] for line in listing.splitlines() if len(row := line.split("|", 2)) == 3}
+        known = {job: rows.get(job, [_FORGOTTEN, ""]) for job in self._jobs.values()}
+        self._states = {job: state for job, (state, _) in known.items()}
+        return {node: _state(*known[job]) for node, job in self._jobs.items()}
 
     def output(self, node: str) -> Output:
-        stdout, stderr = (self._end_of(f"{self._jobs[node]}.{stream}") for stream in ("out", "err"))
+        job = self._jobs[node]
+        written = os.listdir(self._folder)  # Listing it also refreshes NFS's idea of the folder.
+        stdout, stderr = (
+            _end_of(self._folder / name) if name in written else b"" for name in (f"{job}.out", f"{job}.err")
+        )
+        if f"{job}.out" not in written and self._states[job] not in _NODE_BROKE:
+            raise CannotDo(f"The job wrote nothing in {self._folder}: is ENVBUILD_HOME on shared storage?")
         return Output(stdout.decode(errors="replace"), stdout + stderr)
 
     def cancel(self) -> None:
-        if self._folder.exists():
-            # By name, which also finds a job whose number an interrupt kept from arriving.
-            output_of("scancel", f"--name={self._name}")
-            shutil.rmtree(self._folder, ignore_errors=True)
+        if not self._folder.exists():
+            return
+        over = _ENDED | _TAKEN_AWAY
+        if live := [job for job in self._jobs.values() if self._states.get(job) not in over]:
+            _ask("scancel", "--quiet", *live)
+        # The name finds a job whose id an interrupt kept from arriving.
+        _ask("scancel", "--quiet", f"--name={self._name}")
+        shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _end_of(self, name: str) -> bytes:
-        if name not in self._written:
-            return f"The node wrote no {self._folder / name}. Is ENVBUILD_HOME on shared storage?\n".encode()
-        with (self._folder / name).open("rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - KEPT_BYTES))
-            return file.read()
+    def _options(self, node: Node, job: Job) -> tuple[list[str], list[str]]:
+        """Those that must hold, and those that sbatch's variables may replace."""
+        gres = self._gres or (f"gpu:{node.gpus}" if job.container.gpus else "")
+        workers = gpu_count(gres) or 1
+        partition, cores, megabytes = self._partition, workers, workers * _MEGABYTES_PER_GPU
+        if place := self._places.get(node.name):
+            partition = partition or place.partition
+            cores, megabytes = min(cores, place.cores), min(megabytes, place.megabytes // 2)
+        firm = {
+            "job-name": self._name,
+            "nodes": 1,
+            "nodelist": node.name,
+            "partition": partition,
+            "account": self._account,
+            "gres": gres,
+            "output": "%j.out",
+            "error": "%j.err",
+        }
+        defaults = {
+            "cpus-per-task": cores,
+            "mem": megabytes and f"{megabytes}M",
+            "time": -(-job.seconds // 60),
+        }
+        return [*_flags(firm), "--no-requeue"], _flags(defaults)
+
+
+def _flags(options: Mapping[str, object]) -> list[str]:
+    return [f"--{option}={value}" for option, value in options.items() if value]
+
+
+def _ask(*command: str, folder: Path | None = None) -> str:
+    variables = {name: value for name, value in os.environ.items() if not _MISLEADING.fullmatch(name)}
+    return ask(*command, variables=variables, folder=folder)
+
+
+def _end_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - KEPT_BYTES))
+        return file.read()
 
 
 def gpu_count(gres: str) -> int:
@@ -147,4 +189,6 @@ def _state(state: str, reason: str) -> JobState:
         return JobState("queued", reason)
     if state in _TAKEN_AWAY:
         return JobState("refused", state)
-    return JobState("running" if state in _RUNNING else "ended", state)
+    if state == "TIMEOUT" and "SBATCH_TIMELIMIT" in os.environ:
+        return JobState("refused", "it ran out of the time that SBATCH_TIMELIMIT gave it")
+    return JobState("ended" if state in _ENDED else "running", state)
