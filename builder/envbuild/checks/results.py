@@ -1,24 +1,27 @@
 """Validation results, kept by the image's manifest digest. They cannot be made again, so nothing prunes them.
 
-A result is published as it is. It names a GPU model and a driver, and never a host, user or path.
+Results are published. One names a GPU model and a driver, and never a host, user, path or command.
 """
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from glob import escape, glob
+from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
 from envbuild.blobs import digest_of, hex_of
-from envbuild.checks.probe_report import Check, GpuFound, ProbeReport
+from envbuild.checks.probe_report import Check, ProbeReport
+from envbuild.checks.verdicts import verdicts
 from envbuild.files import write_whole
 from envbuild.image.oci import Manifest, decode
 from envbuild.image.store import Store
 from envbuild.matrix.hosts import Host
 from envbuild.matrix.versions import numbers
-from envbuild.probe.report import REQUIRED_CHECKS
+from envbuild.probe.report import CHECKS, REQUIRED_CHECKS
 from envbuild.terminal import say
 
 _Line = Annotated[str, msgspec.Meta(pattern=r"\A[^\n]{0,200}\Z")]
@@ -61,43 +64,40 @@ class Tally:
 
 def record(store: Store, image_digest: str, name: str, report: ProbeReport) -> None:
     """A run that met no GPU, and was not a CPU run, says nothing about the image and is not kept."""
-    for gpu, checks in _checks_by_device(report):
-        passes = {check.name for check in checks if check.status == "pass"}
-        causes = (finding.cause for finding in report.findings if finding.severity == "error")
+    for verdict in verdicts(report):
+        gpu = verdict.gpu
         result = Result(
             format=1,
             image=image_digest,
             environment=name,
             date=datetime.now(UTC),
-            passed=report.ok and passes.issuperset(REQUIRED_CHECKS),
+            passed=verdict.passed,
             device="gpu" if gpu else "cpu",
             gpu=gpu.name if gpu else None,
             capability=gpu.capability if gpu else None,
             driver=report.driver.version if gpu and report.driver else None,
-            checks=checks,
-            causes=tuple(dict.fromkeys(causes)),
+            checks=verdict.checks,
+            causes=verdict.causes,
         )
-        keep(store, image_digest, msgspec.json.format(msgspec.json.encode(result)) + b"\n")
+        keep(store, image_digest, _without_commands(_document(result)))
 
 
 def keep(store: Store, image_digest: str, document: bytes) -> bool:
     """Whether it was a result about this image, in a format that this envbuild knows."""
     if usable := _parsed(document, image_digest) is not None:
-        name = f"{hex_of(digest_of(document))}.json"
-        write_whole(store.root / "results" / hex_of(image_digest) / name, document)
+        write_whole(store.results / hex_of(image_digest) / f"{hex_of(digest_of(document))}.json", document)
     return usable
 
 
 def documents_for(store: Store, image_digest: str) -> list[tuple[Result, bytes]]:
-    """Each result with the bytes it was kept as, oldest first."""
-    found = []
-    for path in (store.root / "results" / hex_of(image_digest)).glob("*.json"):
-        document = path.read_bytes()
-        if path.stem != hex_of(digest_of(document)):
-            say(f"Ignoring {path}, which is damaged.")
-        elif result := _parsed(document, image_digest):
-            found.append((result, document))
-    return sorted(found, key=lambda pair: (pair[0].date, pair[1]))
+    """Each result with the bytes to publish for it, oldest first."""
+    found = {}
+    for stored in _read_stored(store, image_digest):
+        if _parsed(stored, image_digest):
+            document = _without_commands(stored)
+            found[document] = msgspec.json.decode(document, type=Result)
+    pairs = ((result, document) for document, result in found.items())
+    return sorted(pairs, key=lambda pair: (pair[0].date, pair[1]))
 
 
 def results_for(store: Store, image_digest: str) -> list[Result]:
@@ -140,15 +140,38 @@ def manifest_digest(store: Store, image_id: str) -> str | None:
     return None
 
 
-def _checks_by_device(report: ProbeReport) -> Iterator[tuple[GpuFound | None, tuple[Check, ...]]]:
-    if report.device == "cpu":
-        yield None, report.checks
-        return
-    for name, gpu in {gpu.name: gpu for gpu in report.gpus}.items():
-        cards = {card.index for card in report.gpus if card.name == name}
-        checks = tuple(check for check in report.checks if check.gpu is None or check.gpu in cards)
-        if any(check.gpu in cards for check in checks) or not report.ok:
-            yield gpu, checks
+def _read_stored(store: Store, image_digest: str) -> Iterator[bytes]:
+    """The earlier folder first, so that a result that is moving meanwhile is found in the other."""
+    for folder in store.earlier_results, store.results:
+        for path in glob(f"{escape(str(folder))}/{hex_of(image_digest)}/*.json"):
+            try:
+                document = Path(path).read_bytes()
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                say(f"Ignoring {path}: {error.strerror}.")
+                continue
+            if Path(path).stem == hex_of(digest_of(document)):
+                yield document
+            else:
+                say(f"Ignoring {path}, which is damaged.")
+
+
+def _without_commands(document: bytes) -> bytes:
+    """A project's own checks are named by their commands, which hold paths and secrets. This numbers them."""
+    plain = msgspec.json.decode(document)
+    # Only the probe ties a check to a GPU, so one that is tied and unknown is a newer probe's.
+    own = [one for one in plain.get("checks", ()) if one["name"] not in CHECKS and one.get("gpu") is None]
+    numbered = [f"project-{number}" for number, _ in enumerate(own, 1)]
+    if [one["name"] for one in own] == numbered:
+        return document
+    for one, name in zip(own, numbered, strict=True):
+        one["name"] = name
+    return _document(plain)
+
+
+def _document(result: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(result)) + b"\n"
 
 
 def _parsed(document: bytes, image_digest: str) -> Result | None:

@@ -28,6 +28,7 @@ def doctor(
         bool, Option("--soak", help="Look for a GPU that fails now and then, with many short CUDA processes.")
     ] = False,
     soak_seconds: Annotated[int, Option(min=1, metavar="S", help="How long the soak takes.")] = 60,
+    engines: Annotated[bool, Option(help="Check Docker, Podman and Apptainer too.")] = True,
     bug_report: Annotated[
         bool, Option("--bug-report", help="Print a summary with no secrets, paths, or user or host names.")
     ] = False,
@@ -44,16 +45,17 @@ def doctor(
     """
     from envbuild.checks.doctor.chain import audit_link, host_links, patience, probe_link
     from envbuild.checks.doctor.link import findings_of
-    from envbuild.checks.doctor.probing import run_probe
+    from envbuild.checks.doctor.probing import run_probe, survey_driver
     from envbuild.checks.doctor.summary import summary
     from envbuild.checks.interpreters import find_python
     from envbuild.cli.probe_table import probe_table
 
     interpreter = None if python is None else find_python(python)
-    links, report = host_links(), None
+    cuda = survey_driver()
+    links, report = host_links(cuda, with_engines=engines), None
     if interpreter:
         say("Reading the environment's packages.")
-        links.append(audit_link(interpreter))
+        links.append(audit_link(interpreter, cuda))
     if interpreter or soak:
         say(f"Running the checks{f', then a soak of {soak_seconds} s' if soak else ''}.")
         options = ["--soak", f"--soak-seconds={soak_seconds}"] if soak else []

@@ -8,29 +8,31 @@ from msgspec.structs import replace
 
 from envbuild.checks.audit import audit_python
 from envbuild.checks.doctor.cards import cards
-from envbuild.checks.doctor.engines import engines
 from envbuild.checks.doctor.kernel import Kernel, kernel_log
 from envbuild.checks.doctor.link import Link, findings_of
-from envbuild.checks.doctor.probing import survey_driver
 from envbuild.checks.interpreters import started_by
 from envbuild.checks.probe_report import ProbeReport
-from envbuild.findings import causes
-from envbuild.matrix.hosts import detected
+from envbuild.findings import Finding, causes
+from envbuild.matrix.forward_compatibility import find_compat_package, is_newer_branch
+from envbuild.matrix.hosts import Host, detected
 from envbuild.probe.runner import STEP_SECONDS_WITH_JIT, VISIBLE
 
 
-def host_links(root: Path = Path("/")) -> list[Link]:
-    cuda = survey_driver()
+def host_links(cuda: ProbeReport, root: Path = Path("/"), *, with_engines: bool = True) -> list[Link]:
     kernel = Kernel(root, gpu_answers=bool(cuda.gpus))
-    return [
+    links = [
         kernel.card(),
         kernel.module(cuda.driver.version if cuda.driver else None),
         kernel.device_nodes(),
         kernel.events(kernel_log()),
         *cards(),
         _cuda_link(cuda, kernel.in_container),
-        *engines(root, kernel.module_version),
     ]
+    if with_engines:
+        from envbuild.checks.doctor.engines import engines  # Docker's client is needed for nothing else.
+
+        links += engines(root, kernel.module_version)
+    return links
 
 
 def _cuda_link(cuda: ProbeReport, in_container: bool) -> Link:
@@ -47,11 +49,22 @@ def _cuda_link(cuda: ProbeReport, in_container: bool) -> Link:
     return Link("CUDA", ", ".join(parts), findings)
 
 
-def audit_link(python: Path) -> Link:
-    findings = audit_python(started_by(python), detected())
+def audit_link(python: Path, cuda: ProbeReport) -> Link:
+    host = detected()
+    library = cuda.driver.version if cuda.driver and cuda.gpus else None
+    if is_newer_branch(library, host.driver):  # It started, so it is a forward-compatibility package.
+        host = replace(host, driver=library)
+    findings = [_with_idle_package(one, host) for one in audit_python(started_by(python), host)]
     # A wrong cuDNN asks for libraries of its own, whose absence is then only a symptom.
     findings.sort(key=lambda one: one.cause != "cudnn-version-mismatch")
     return Link("packages", str(python), tuple(findings))
+
+
+def _with_idle_package(found: Finding, host: Host) -> Finding:
+    if found.cause != "driver-too-old" or not (package := find_compat_package(host)):
+        return found
+    offer = f"This host also has the CUDA library of driver {package.driver}, for forward compatibility:"
+    return replace(found, fix=f"{found.fix} {offer} try {package.folder} at the front of LD_LIBRARY_PATH.")
 
 
 def patience(below: Sequence[Link]) -> list[str]:

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from envbuild.checks.diagnose import diagnose
 from envbuild.checks.doctor.link import Link
 from envbuild.findings import finding
+from envbuild.matrix.forward_compatibility import is_newer_branch
 
 _NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
 _SECURE_BOOT = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
@@ -49,10 +50,19 @@ class Kernel:
     def module(self, library_version: str | None) -> Link:
         """`library_version` is that of the libcuda that loads."""
         if self.module_version:
+            is_newer = is_newer_branch(library_version, self.module_version)
+            if self.gpu_answers and is_newer:
+                detail = f"{self.module_version}, with the forward-compatibility package of {library_version}"
+                return Link("kernel module", detail)
             if self.gpu_answers or library_version in (None, self.module_version):
                 return Link("kernel module", self.module_version)
             message = f"The kernel module is {self.module_version}, but libcuda is {library_version}."
             fix = "Run `sudo reboot`, as after any upgrade. If they still differ, keep only one driver."
+            if is_newer:
+                fix += (
+                    " If that libcuda is from a cuda-compat package, take its folder off the loader's path:"
+                    " those serve only data-centre GPUs, on some driver branches."
+                )
         elif self.gpu_answers or self.is_wsl:
             return Link("kernel module", "not in sight", checked=False)
         else:
