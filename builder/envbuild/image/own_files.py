@@ -34,6 +34,8 @@ def own_entries(downloads: Downloads, lock: Lock) -> Iterator[Entry]:
     yield file(places.ENTRYPOINT, render("entrypoint.sh.j2", places=places), 0o755)
     check = render("envbuild-check.sh.j2", places=places, python=python)
     yield file(places.CHECK, check, 0o755)
+    if any(one.name == "triton" and one.version.startswith("2.1.") for one in lock.pip):
+        yield file(f"{places.OWN}/bin/ldconfig", render("ldconfig.sh.j2", places=places), 0o755)
     for source in sorted(_PROBE.rglob("*.py")):
         yield file(f"{places.PROBE}/{source.relative_to(_PROBE)}", source.read_bytes())
     yield file(places.BRIEFING, briefing(environment))

@@ -7,7 +7,6 @@ _HINT = """
 envbuild: this image pins its GPU build of the framework in /opt/envbuild/constraints.txt.
   If that is the conflict, keep it with: pip install --no-deps PACKAGE
   or add the package to an envbuild.yaml and build again.
-  To replace it anyway: PIP_CONSTRAINT=/dev/null pip install PACKAGE
 """
 
 
