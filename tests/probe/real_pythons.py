@@ -1,4 +1,4 @@
-"""A shipped environment's own Python and framework, from its lock, with no container and no CUDA libraries."""
+"""A shipped environment's own Python and framework, from its lock, with no container or CUDA library."""
 
 import json
 import os

@@ -46,6 +46,16 @@ def test_one_changed_number_fails_its_check_and_no_other(probe, flaw, failing, t
     assert tensor in report["findings"][0]["message"]
 
 
+@pytest.mark.parametrize(
+    ("wrong_in", "advice"), [(["float16"], "Train in float32"), (["float16", "float32"], "Do not train")]
+)
+def test_a_failure_in_float16_alone_leaves_float32_to_train_in(probe, wrong_in, advice):
+    flaw = f"if step == 'conv' and problem.x.dtype.name in {wrong_in}: answer['y'] *= float('nan')"
+    report = run(probe, flaw, checks=["conv-half", "lstm-half"])
+    assert (report["causes"], report["statuses"]["conv-half"]) == (["wrong-numbers"], "fail")
+    assert report["findings"][0]["fix"].startswith(advice)
+
+
 def test_the_batches_of_the_descriptor_bug_run_in_training_and_then_forward_only(probe):
     record = probe.folder / "batches"
     run(

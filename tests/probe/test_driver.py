@@ -28,6 +28,11 @@ int cuInit(unsigned flags) { int error = INIT; return error ? error : visible() 
 int cuDeviceGetCount(int *count) { *count = visible(); return 0; }
 int cuDeviceGet(int *device, int index) { *device = index; return 0; }
 int cuDeviceGetName(char *name, int size, int device) { strcpy(name, "Stand-in"); return 0; }
+static int card(int device) {
+    char *chosen = getenv("CUDA_VISIBLE_DEVICES");
+    return chosen ? atoi(chosen) : device;
+}
+int cuDeviceGetUuid(char *uuid, int device) { memset(uuid, 0xa0 + card(device), 16); return UUID; }
 int cuDeviceGetAttribute(int *value, int key, int device) {
     *value = key == 75 ? CAPABILITY / 10 : key == 76 ? CAPABILITY % 10 : MODE;
     return 0;
@@ -37,6 +42,7 @@ int cuCtxCreate_v2(void *context, unsigned flags, int device) {
     return CONTEXT;
 }
 """
+UUIDS = [f"GPU-{byte * 4}-{byte * 2}-{byte * 2}-{byte * 2}-{byte * 6}" for byte in ("a0", "a1", "a2")]
 
 
 @pytest.fixture
@@ -48,6 +54,7 @@ def on_driver(probe):
             "INIT": 0,
             "CAPABILITY": 75,
             "MODE": 0,
+            "UUID": 0,
             "CONTEXT": 999,
         } | behaviour
         flags = [f"-D{name}=({value})" for name, value in macros.items()] + [
@@ -139,6 +146,44 @@ def test_right_numbers_that_cudnn_did_not_compute_fail_and_its_log_is_kept(on_dr
     assert report["cudnn_log"].splitlines() == [line] * 2
 
 
+@pytest.mark.parametrize(
+    ("logged", "missing"),
+    [
+        ("problem.mask.all()", "forward pass for lengths [74, 75]"),
+        ("step == 'lstm'", "forward-only pass for lengths [74, 74]"),
+    ],
+)
+def test_cudnn_has_to_run_every_batch(on_driver, logged, missing):
+    flaw = f"""
+    from .. import trials
+    trials.FIELD_UNITS = 16
+    if step in ('lstm', 'forward') and len(problem.x) > 70 and {logged}:
+        with open(os.environ['CUDNN_LOGDEST_DBG'], 'a') as log:
+            for call in ('Forward', 'BackwardData_v8', 'BackwardWeights_v8'):
+                print(f'I! CuDNN (v90100) function cudnnRNN{{call}}() called:', file=log)
+    elif step in ('conv', 'lstm') and len(problem.x) < 70:
+        raise RuntimeError('This leaves the other finding to the batches.')
+    """
+    report = on_driver(framework={"flaw": flaw, "checks": ["lstm-lengths"]})
+    assert report["statuses"]["lstm-lengths"] == "fail"
+    assert report["findings"][0]["message"].endswith(f"cuDNN did not run the {missing}.")
+
+
+def test_a_finding_names_the_gpus_that_it_concerns(probe, on_driver):
+    probe.brief("torch1.12-cu10.2")
+    report = on_driver(GPUS=3, CAPABILITY="device ? 86 : 75", framework={"version": "1.12.1", "cuda": "10.2"})
+    assert [(one["cause"], one.get("gpus")) for one in report["findings"]] == [
+        ("cudnn-not-used", UUIDS[:1]),
+        ("gpu-arch-unsupported", UUIDS[1:]),
+    ]
+    assert [gpu["uuid"] for gpu in report["gpus"]] == UUIDS
+
+
+@pytest.mark.parametrize("fault", [{"INIT": 803}, {"UUID": 801}])
+def test_a_finding_of_no_known_gpu_concerns_the_whole_host(on_driver, fault):
+    assert [one["gpus"] for one in on_driver(**fault)["findings"]] == [[]]
+
+
 def test_with_one_core_the_gpus_take_turns(probe, on_driver):
     flaw = f"if step in ('start', 'forward'): print(os.getpid(), file=open('{probe.folder}/turns', 'a', 1))"
     cores = os.sched_getaffinity(0)
@@ -175,5 +220,6 @@ def test_in_shared_mode_the_same_refusal_is_a_failure(on_driver):
 
 
 def test_the_soak_tallies_by_gpu(on_driver):
-    (busy, broken), _ = soak(on_driver, GPUS=2, MODE=3, CONTEXT="gpu ? 3 : 46")
+    (busy, broken), findings = soak(on_driver, GPUS=2, MODE=3, CONTEXT="gpu ? 3 : 46")
     assert (busy["failed_starts"], broken["failed_starts"]) == (0, broken["starts"])
+    assert (findings["gpu-busy"]["gpus"], findings["gpu-unstable"]["gpus"]) == (UUIDS[:1], UUIDS[1:2])

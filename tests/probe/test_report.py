@@ -61,7 +61,7 @@ def test_the_briefing_gives_the_verdict_of_the_fit_rule(tmp_path, name):
         branch = toolkit.driver.partition(".")[0]
         for capability in capabilities():
             verdict = told.verdict(
-                {"name": "Card", "capability": capability}, {"version": branch, "cuda": cuda}
+                {"name": "Card", "uuid": None, "capability": capability}, {"version": branch, "cuda": cuda}
             )
             ruled = fit(libraries, Host((Gpu("Card", capability),), branch)).findings
             assert [(one["message"], one["fix"]) for one in verdict if one["severity"] == "error"] == [
@@ -100,16 +100,17 @@ def test_anything_else_is_a_failed_report(printed):
     ("check", "calls", "missing"),
     [
         ("conv", "ConvolutionForward ConvolutionBackwardData ConvolutionBackwardFilter", None),
-        ("conv-half", "BackendExecute BackendExecute BackendExecute", None),
+        ("conv", "BackendExecute BackendExecute BackendExecute", None),
         ("conv", "BackendExecute BackendExecute", "weight gradient"),
         ("conv", "GetConvolutionForwardAlgorithm", "forward pass"),
         ("lstm", "RNNForwardTrainingEx RNNBackwardDataEx RNNBackwardWeightsEx", None),
-        ("lstm-lengths", "RNNForward RNNBackwardData_v8 RNNBackwardWeights_v8", None),
+        ("lstm", "RNNForward RNNBackwardData_v8 RNNBackwardWeights_v8", None),
         ("lstm", "RNNForwardTraining BackendExecute", "input gradient"),
-        ("compile", "", None),
+        ("lstm-forward", "RNNForwardInferenceEx", None),
+        ("lstm-forward", "SetRNNDescriptor", "forward-only pass"),
     ],
 )
-def test_each_pass_has_to_be_in_the_log_of_its_own_check(tmp_path, monkeypatch, check, calls, missing):
+def test_each_pass_has_to_be_in_the_log_of_its_own_step(tmp_path, monkeypatch, check, calls, missing):
     def logged(names):
         return "".join(
             f"I! CuDNN (v7605) function cudnn{name}() called:\ni! Time: 0\n" for name in names.split()
@@ -133,7 +134,7 @@ def test_each_pass_has_to_be_in_the_log_of_its_own_check(tmp_path, monkeypatch, 
     ],
 )
 def test_the_soak_tells_one_card_from_all_of_them(tmp_path, failures, cause, verdict):
-    tallies = [Tally({"index": index}) for index in range(len(failures))]
+    tallies = [Tally({"index": index, "uuid": f"GPU-{index}"}) for index in range(len(failures))]
     for tally, failed in zip(tallies, failures, strict=True):
         for start in range(9):
             tally.count_start(
@@ -143,3 +144,4 @@ def test_the_soak_tells_one_card_from_all_of_them(tmp_path, failures, cause, ver
     assert [(one["cause"], verdict in one["message"]) for one in findings] == (
         [(cause, True)] if verdict else []
     )
+    assert all(one["gpus"] == [f"GPU-{at}" for at, count in enumerate(failures) if count] for one in findings)

@@ -41,7 +41,7 @@ class Layer(Lstm):
 
 class BACKEND(Backend):
     def checks(self):
-        return ["conv", "lstm"] + ["lstm-lengths"] * (not self.on_gpu)
+        return ["conv", "lstm"] + ["lstm-lengths"] * (not self.on_gpu) + {checks!r}
 
     def build(self):
         folder = os.path.dirname(framework.__file__)
@@ -55,15 +55,20 @@ class BACKEND(Backend):
 
     def lstm(self, weights):
         return Layer(weights)
+
+    def compiled(self, problem):
+        return rounded("compile", problem, reference.compiled(problem))
 """
 
 
-def install(folder, flaw="pass", *, name="torch", on_import="", version="1.13.1", cuda="11.7"):
+def install(folder, flaw="pass", *, name="torch", on_import="", version="1.13.1", cuda="11.7", checks=()):
     """`flaw` is the body of a function of (step, problem, answer). Returns the folder for PYTHONPATH."""
     site = folder / "site"
     (site / name).mkdir(parents=True)
     (site / name / "__init__.py").write_text(f"__version__ = {version!r}\n{on_import}")
     (site / "sitecustomize.py").write_text(_START_UP)
     body = textwrap.indent(textwrap.dedent(flaw), "    ")
-    (site / "backend.py").write_text(_BACKEND.format(flaw=body, name=name, version=version, cuda=cuda))
+    (site / "backend.py").write_text(
+        _BACKEND.format(flaw=body, name=name, version=version, cuda=cuda, checks=list(checks))
+    )
     return str(site)

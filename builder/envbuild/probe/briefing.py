@@ -4,7 +4,7 @@ import json
 import re
 from typing import Iterable, List, Optional, Sequence, Tuple
 
-from .report import Json
+from .report import Json, concerning
 
 DRIVER = "<driver>"  # Stand for this host's own in a precomputed verdict.
 GPU = "<gpu>"
@@ -34,6 +34,7 @@ class Briefing:
             "message": message,
             "fix": fix or self._fixes[cause],
             "evidence": list(evidence),
+            "gpus": [],
         }
 
     def cause_in(self, lines: Sequence[str]) -> Optional[Tuple[str, str]]:
@@ -58,7 +59,7 @@ class Briefing:
         version = driver["version"] or "for CUDA " + driver["cuda"]
         return [
             dict(
-                one,
+                concerning(one, gpu),
                 **{
                     key: one[key].replace(DRIVER, version).replace(GPU, gpu["name"])
                     for key in ("message", "fix")

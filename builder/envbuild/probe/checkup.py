@@ -2,14 +2,21 @@
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from typing import List, Optional, Sequence
+from typing import List, Optional, Sequence, Tuple
 
 from . import backends, cudnn_log
 from .children import Step
 from .gpus import find_gpus
-from .report import CHECKS, Json, Report, check, not_run
+from .report import CHECKS, Json, Report, check, concerning, not_run
 from .runner import Runner, place
 from .soak import soak
+
+# How the fit rule's warning begins where Triton's own ptxas cannot serve the GPU or the driver.
+_NO_COMPILER = "torch.compile "
+_FLOAT16_FIX = (
+    "Train in float32 here, which passed every check: turn mixed precision off. "
+    "On GTX 16 cards, float16 needs cuDNN 8.2.2 or newer. On others, run `envbuild doctor --soak`."
+)
 
 
 def checkup(runner: Runner, cpu: bool, framework: Optional[str], soak_seconds: Optional[float]) -> Report:
@@ -90,19 +97,31 @@ def _check_gpus(runner: Runner, report: Report, as_built: bool) -> None:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for gpu in report.gpus:
             verdict = runner.briefing.verdict(gpu, report.driver) if as_built and report.driver else []
-            report.add(verdict)
             unfit = any(one["severity"] == "error" for one in verdict)
             if any(one["cause"] == "compiled-at-start" for one in verdict):
                 runner.compiling.add(gpu["index"])
             # Libraries that do not fit a GPU can hang on it, or compute garbage that a small check misses.
             run = None if unfit else pool.submit(_run_checks, runner, gpu)
-            runs.append((gpu, run))
-    for gpu, run in runs:
-        steps = run.result() if run else []
+            runs.append((gpu, verdict, run))
+    for gpu, verdict, run in runs:
+        verdict, steps = _reconcile(verdict, run.result() if run else [])
+        report.add(verdict)
         _note_checks(runner, report, gpu, steps)
         # Having run, a framework has loaded the libraries whose versions it would not name before.
         if report.framework and steps and steps[-1].name == "describe":
             report.framework.update(steps[-1].result.get("framework", {}))
+
+
+def _reconcile(verdict: List[Json], steps: List[Step]) -> Tuple[List[Json], List[Step]]:
+    """The fit rule's warning of torch.compile stands for that check's failure, and goes if it works."""
+    warnings = [one for one in verdict if one["message"].startswith(_NO_COMPILER)]
+    tried = next((step for step in steps if step.name == "compile"), None)
+    if warnings and tried and tried.trouble and not tried.hung:
+        excused = tried._replace(trouble=None, result={"unavailable": None})
+        return verdict, [excused if step is tried else step for step in steps]
+    if tried and "max_error" in tried.result:
+        return [one for one in verdict if one not in warnings], steps
+    return verdict, steps
 
 
 def _run_checks(runner: Runner, gpu: Optional[Json]) -> List[Step]:
@@ -137,7 +156,15 @@ def _note_checks(runner: Runner, report: Report, gpu: Optional[Json], steps: Lis
             status = "not-run" if "unavailable" in step.result else "fail" if finding else "pass"
             checks[step.name] = check(step.name, status, index, step.result.get("max_error"))
     report.checks += checks.values()
-    report.add(findings)
+    if _failed_in_float16_alone(list(checks.values())):
+        findings = [
+            dict(one, fix=_FLOAT16_FIX) if one["cause"] == "wrong-numbers" else one for one in findings
+        ]
+    report.add(concerning(one, gpu) for one in findings)
+
+
+def _failed_in_float16_alone(checks: List[Json]) -> bool:
+    return all(one["name"].endswith("-half") for one in checks if one["status"] == "fail")
 
 
 def _failure(runner: Runner, gpu: Optional[Json], step: Step, earlier: List[Step]) -> Optional[Json]:
@@ -147,7 +174,7 @@ def _failure(runner: Runner, gpu: Optional[Json], step: Step, earlier: List[Step
         # An image promises torch.compile. Someone's own environment may do well without it.
         optional = (step.name, runner.framework, runner.briefing.environment) == ("compile", "torch", None)
         return dict(finding, severity="warning") if optional and not step.hung else finding
-    if "unavailable" in step.result:
+    if step.result.get("unavailable"):
         message = f"The {step.name} check did not run: {step.result['unavailable'].rstrip('.')}."
         return runner.briefing.finding("not-checked", message, severity="note")
     if "missing" in step.result:

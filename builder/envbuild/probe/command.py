@@ -25,7 +25,14 @@ class _Stop(Exception):
     def __init__(self, exit_code: int, cause: str, message: str, fix: str) -> None:
         super().__init__(message)
         self.exit_code = exit_code
-        self.finding = {"cause": cause, "severity": "error", "message": message, "fix": fix, "evidence": []}
+        self.finding = {
+            "cause": cause,
+            "severity": "error",
+            "message": message,
+            "fix": fix,
+            "evidence": [],
+            "gpus": [],
+        }
 
 
 class _Parser(argparse.ArgumentParser):

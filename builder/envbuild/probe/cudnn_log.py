@@ -1,15 +1,16 @@
 """cuDNN's own log of its API calls: the proof that it ran, and the record of a failure."""
 
+import contextlib
 import os
 import re
-from typing import Dict, Optional
+from typing import Dict, Iterator, Optional
 
 from .briefing import numbers
 
 _KEPT_BYTES = 64 << 10
 _DESTINATION = "CUDNN_LOGDEST_DBG"
 _CALL = re.compile(rb"^I! .* function (cudnn\w+)\(\) called")
-# By the first word of a check's name: each pass, and the calls that make it in cuDNN 7 to 9.
+# For each kind of step: its passes, and the calls that make it in cuDNN 7 to 9.
 _PROOF = {
     "conv": {
         "forward pass": "cudnnConvolution(BiasActivation)?Forward|cudnnBackendExecute",
@@ -21,7 +22,25 @@ _PROOF = {
         "input gradient": "cudnnRNNBackwardData(Ex|_v8)?",
         "weight gradient": "cudnnRNNBackwardWeights(Ex|_v8)?",
     },
+    # Keras and JAX make the training call here too.
+    "lstm-forward": {"forward-only pass": "cudnnRNNForward((Training|Inference)(Ex)?)?"},
 }
+
+
+class Proof:
+    """Looks for cuDNN's calls after every step, since a framework may fall back on some batches only."""
+
+    def __init__(self, wanted: bool) -> None:
+        self.wanted = wanted
+        self.missing: Optional[str] = None  # The first pass that cuDNN did not run.
+
+    @contextlib.contextmanager
+    def of(self, kind: str, which: str = "") -> Iterator[None]:
+        since = size() if self.wanted else 0
+        yield
+        missing = self.wanted and missing_pass(kind, since)
+        if missing and not self.missing:
+            self.missing = missing + which
 
 
 def variables(path: str) -> Dict[str, str]:
@@ -39,14 +58,14 @@ def size() -> int:
     return os.path.getsize(path) if os.path.exists(path) else 0
 
 
-def missing_pass(check: str, since: int) -> Optional[str]:
-    """A pass of the check for which cuDNN has logged no call since this offset."""
+def missing_pass(kind: str, since: int) -> Optional[str]:
+    """A pass of this kind of step for which cuDNN has logged no call since this offset."""
     calls = []
     if size() > since:
         with open(os.environ[_DESTINATION], "rb") as log:
             log.seek(since)
             calls = [name.decode() for line in log for name in _CALL.findall(line)]
-    for name, needed in _PROOF.get(check.split("-")[0], {}).items():
+    for name, needed in _PROOF[kind].items():
         made = next(filter(re.compile(needed).fullmatch, calls), None)
         if made is None:
             return name

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import uuid
 from typing import Any, Optional
 
 from .libraries import cuda_version, loaded
@@ -65,9 +66,19 @@ class Driver:
         return {
             "index": index,
             "name": name.value.decode(errors="replace"),
+            "uuid": self.uuid(device),
             "capability": f"{major}.{minor}",
             "exclusive": mode in _EXCLUSIVE_MODES,
         }
+
+    def uuid(self, device: int) -> Optional[str]:
+        """As nvidia-smi spells it; for a MIG slice, its card's. Drivers before CUDA 9.2 do not tell."""
+        raw = ctypes.create_string_buffer(16)
+        try:
+            self.call("cuDeviceGetUuid", raw, device)
+        except DriverError:
+            return None
+        return f"GPU-{uuid.UUID(bytes=raw.raw)}"
 
 
 def survey() -> Json:

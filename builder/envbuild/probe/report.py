@@ -19,6 +19,12 @@ def not_run(gpu: Optional[int]) -> List[Json]:
     return [check(name, "not-run", gpu) for name in REQUIRED_CHECKS]
 
 
+def concerning(finding: Json, *gpus: Optional[Json]) -> Json:
+    """The finding, with the UUIDs of these GPUs. With none, or one unknown, it concerns the whole host."""
+    uuids = [gpu and gpu["uuid"] for gpu in gpus]
+    return dict(finding, gpus=uuids if all(uuids) else [])
+
+
 class Report:
     def __init__(self, device: str, environment: Optional[str]) -> None:
         self.device = device
@@ -32,9 +38,13 @@ class Report:
         self.cudnn_log = ""
 
     def add(self, findings: Iterable[Json]) -> None:
+        """What is found alike on several GPUs becomes one finding."""
         for finding in findings:
-            if finding not in self.findings:
-                self.findings.append(finding)
+            same = next((one for one in self.findings if concerning(one) == concerning(finding)), None)
+            if same is None:
+                self.findings.append(dict(finding))
+            else:
+                same["gpus"] = same["gpus"] and finding["gpus"] and sorted({*same["gpus"], *finding["gpus"]})
 
     def has(self, cause: str) -> bool:
         return any(finding["cause"] == cause for finding in self.findings)

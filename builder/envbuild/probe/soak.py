@@ -6,7 +6,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import List, Optional, Sequence
 
-from .report import REQUIRED_CHECKS, Json, Report
+from .report import REQUIRED_CHECKS, Json, Report, concerning
 from .runner import Runner, place
 
 PROCESSES_PER_GPU = 4
@@ -52,18 +52,14 @@ def soak(runner: Runner, report: Report, devices: Sequence[Optional[Json]], seco
         of_steps = list(pool.map(lambda tally: _take_steps(runner, tally, share), stepping))
     report.soak = [tally.as_json() for tally in tallies]
     report.add(judge(runner, on_gpus))
-    report.add(finding for findings in of_steps for finding in findings)
+    report.add(concerning(one, tally.gpu) for tally, found in zip(stepping, of_steps) for one in found)
 
 
 def judge(runner: Runner, tallies: Sequence[Tally]) -> List[Json]:
     finding = runner.briefing.finding
+    held = "was held by another process throughout, so it was not tried."
     findings = [
-        finding(
-            "gpu-busy",
-            f"{place(one.gpu)} was held by another process throughout, so it was not tried.",
-            "",
-            "warning",
-        )
+        concerning(finding("gpu-busy", f"{place(one.gpu)} {held}", severity="warning"), one.gpu)
         for one in tallies
         if one.busy == one.starts
     ]
@@ -93,11 +89,12 @@ def judge(runner: Runner, tallies: Sequence[Tally]) -> List[Json]:
         fix = "Run `sudo nvidia-smi -pm 1`, check the power supply, and then reinstall the driver."
     # Memory that other jobs have taken is no sign of a bad card.
     if all(set(one.causes) == {"out-of-memory"} and not one.failed_steps for one in failing):
-        return [
-            finding("out-of-memory", f"{names} had no room for the soak's processes.", evidence=evidence),
-            *findings,
-        ]
-    return [finding("gpu-unstable", message, fix, evidence=evidence), *findings]
+        verdict = finding(
+            "out-of-memory", f"{names} had no room for the soak's processes.", evidence=evidence
+        )
+    else:
+        verdict = finding("gpu-unstable", message, fix, evidence=evidence)
+    return [concerning(verdict, *(one.gpu for one in failing)), *findings]
 
 
 def _passed(report: Report, tally: Tally) -> bool:

@@ -6,6 +6,7 @@ from typing import Iterator, List, Sequence, Tuple
 
 from . import reference
 from .backends.base import Backend, Lstm
+from .cudnn_log import Proof
 from .problems import TOLERANCE, Conv, LstmWeights, Problems, worst_error
 from .report import Json
 
@@ -18,18 +19,18 @@ FIELD_UNITS = 2048
 FIELD_UNITS_ON_CPU = 128  # The fault is cuDNN's alone, so a CPU run need not take the time.
 
 
-def run_check(backend: Backend, name: str) -> Json:
+def run_check(backend: Backend, name: str, proof: Proof) -> Json:
     problems = Problems("float16" if name.endswith("-half") else "float32")
     if name == "compile":
         problem = problems.compiled()
         errors = iter([worst_error(backend.compiled(problem), reference.compiled(problem))])
     elif name.startswith("conv"):
-        errors = _conv(backend, problems.conv())
+        errors = _conv(backend, problems.conv(), proof)
     else:
         units = FIELD_UNITS if backend.on_gpu else FIELD_UNITS_ON_CPU
         shape, batches = ((units, units), FIELD_LENGTHS) if name == "lstm-lengths" else ((24, 32), [[12] * 4])
         weights = problems.lstm_weights(*shape)
-        errors = _lstm(backend.lstm(weights), weights, problems, batches)
+        errors = _lstm(backend.lstm(weights), weights, problems, batches, proof)
     return _judged(errors, problems)
 
 
@@ -41,31 +42,37 @@ def run_soak(backend: Backend, seconds: float) -> Json:
     between = problems.random.randint
     weights = problems.lstm_weights(96, 128)
     layer = backend.lstm(weights)
+    proof = Proof(wanted=False)
     results: List[Json] = []
     while not results or time.monotonic() < deadline:
         batch = int(between(1, 17))
         lengths = between(2, 80, batch).tolist() if ragged else [int(between(2, 80))] * batch
         conv = problems.conv(batch, *between(4, 33, 3).tolist())
-        results.append(_judged(_conv(backend, conv), problems))
-        results.append(_judged(_lstm(layer, weights, problems, [lengths]), problems))
+        results.append(_judged(_conv(backend, conv, proof), problems))
+        results.append(_judged(_lstm(layer, weights, problems, [lengths], proof), problems))
     wrong = [result["wrong"] for result in results if result["wrong"]]
     return {"steps": len(results), "failed_steps": len(wrong), "wrong": wrong[0] if wrong else None}
 
 
-def _conv(backend: Backend, problem: Conv) -> Errors:
-    yield worst_error(backend.conv(problem), reference.conv(problem))
+def _conv(backend: Backend, problem: Conv, proof: Proof) -> Errors:
+    with proof.of("conv"):
+        answer = backend.conv(problem)
+    yield worst_error(answer, reference.conv(problem))
 
 
-def _lstm(layer: Lstm, weights: LstmWeights, problems: Problems, lengths: Sequence[Sequence[int]]) -> Errors:
+def _lstm(
+    layer: Lstm, weights: LstmWeights, problems: Problems, lengths: Sequence[Sequence[int]], proof: Proof
+) -> Errors:
     """All batches in training, then all forward only: one trial fix only moved the fault to validation."""
     batches = [problems.lstm_batch(weights, one) for one in lengths]
     expected = [reference.lstm(weights, batch) for batch in batches]
-    for batch, right in zip(batches, expected):
-        yield worst_error(layer.run(batch, training=True), right)
-    for batch, right in zip(batches, expected):
-        outputs = {name: right[name] for name in reference.LSTM_OUTPUTS}
-        error, name = worst_error(layer.run(batch, training=False), outputs)
-        yield error, f"{name} (forward only)"
+    for training in (True, False):
+        for batch, right in zip(batches, expected):
+            with proof.of("lstm" if training else "lstm-forward", f" for lengths {batch.lengths.tolist()}"):
+                answer = layer.run(batch, training)
+            wanted = right if training else {name: right[name] for name in reference.LSTM_OUTPUTS}
+            error, name = worst_error(answer, wanted)
+            yield error, name if training else f"{name} (forward only)"
 
 
 def _judged(errors: Errors, problems: Problems) -> Json:

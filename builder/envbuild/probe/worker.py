@@ -48,14 +48,13 @@ class Worker:
             return {"absent": True}
         if step == "toolchain":
             return self.try_toolchain()
-        since = cudnn_log.size() if self.job["cudnn_logs"] and self.backend.uses_cudnn else None
+        proof = cudnn_log.Proof(self.job["cudnn_logs"] and self.backend.uses_cudnn)
         try:
-            result = trials.run_check(self.backend, step)
+            result = trials.run_check(self.backend, step, proof)
         except Unavailable as reason:
             return {"unavailable": str(reason)}
-        missing = since is not None and cudnn_log.missing_pass(step, since)
-        if missing and cudnn_log.is_kept_by(self.describe()["framework"]["cudnn"]):
-            result["without_cudnn"] = missing
+        if proof.missing and cudnn_log.is_kept_by(self.describe()["framework"]["cudnn"]):
+            result["without_cudnn"] = proof.missing
         return result
 
     def describe(self) -> Json:

@@ -4,6 +4,8 @@ It then computes each LSTM step on the CPU. JAX's reference LSTM takes the place
 writes memory as cuDNN would: batch-major, whatever layouts XLA chose. Prints the layouts and the errors.
 """
 
+# ruff: noqa: E402
+
 import glob
 import json
 import os
