@@ -144,6 +144,9 @@ not-redistributable:
 evidence-unreadable:
   explanation: Something attached to an image is damaged, about another image, or from a newer envbuild.
   fix: Upgrade envbuild, or ask the publisher to push again. The image itself was verified by its digest.
+evidence-incomplete:
+  explanation: The registry refused, or could not serve, some of the evidence about an image. The image itself is whole.
+  fix: If the registry was busy, run the command again. Otherwise ask its owner to allow OCI artifacts.
 node-not-checked:
   explanation: A cluster node was drained or down, or its job was refused or stayed in the queue. It has neither passed nor failed.
   fix: Check these nodes again with --nodes. For busy ones, raise --wait or ask for fewer GPUs.
