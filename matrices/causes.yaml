@@ -123,6 +123,12 @@ lock-stale:
 needs-source-build:
   explanation: A package has no wheel, and building it runs its own code, which this command never does.
   fix: If you trust the project, run `envbuild build` on it first.
+undated-mirror:
+  explanation: The PyPI mirror gives no upload times, so the requirements were resolved without their date.
+  fix: Pin what came out too new with ==, or run `envbuild lock --upgrade` once with ENVBUILD_PYPI_MIRROR set to an index that has dates. Any mirror then serves that lock.
+index-expired:
+  explanation: The Debian mirror's index is past its Valid-Until date, so it may lack security updates.
+  fix: Check this machine's clock, and update the mirror or use another. To use one that is frozen on purpose, raise ENVBUILD_DEBIAN_GRACE_DAYS.
 disk-full:
   explanation: There is no room left for the cache, the store or the output.
   fix: Run `envbuild prune`, or point ENVBUILD_HOME at a larger disk. Finished work is kept.
