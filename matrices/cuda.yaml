@@ -1,8 +1,9 @@
 # CUDA toolkits and cuDNN releases, on Linux x86_64.
 
-# driver: the one that the toolkit came with. An older driver cannot compile the toolkit's PTX.
+# driver: the one that the toolkit came with. An older driver cannot compile the newest PTX that it writes.
 # compatible_driver: the lowest that runs its machine code, by minor-version compatibility (CUDA 11 and later).
 # gpus: the lowest and highest capability that it compiles for.
+# cufft_fails_on: where its cuFFT fails with CUFFT_INTERNAL_ERROR (pytorch/pytorch#88038 and #89556).
 # Sources: NVIDIA's toolkit release notes and minor-version compatibility page; CUDA.jl's compatibility.jl.
 toolkits:
   8.0: {driver: 367.48, gpus: [2.0, 6.2]}
@@ -18,8 +19,8 @@ toolkits:
   11.3: {driver: 465.19.01, compatible_driver: 450.80.02, gpus: [3.5, 8.6]}
   11.4: {driver: 470.42.01, compatible_driver: 450.80.02, gpus: [3.5, 8.7]}
   11.5: {driver: 495.29.05, compatible_driver: 450.80.02, gpus: [3.5, 8.7]}
-  11.6: {driver: 510.39.01, compatible_driver: 450.80.02, gpus: [3.5, 8.7]}
-  11.7: {driver: 515.43.04, compatible_driver: 450.80.02, gpus: [3.5, 8.7]}
+  11.6: {driver: 510.39.01, compatible_driver: 450.80.02, gpus: [3.5, 8.7], cufft_fails_on: [8.9]}
+  11.7: {driver: 515.43.04, compatible_driver: 450.80.02, gpus: [3.5, 8.7], cufft_fails_on: [8.9]}
   11.8: {driver: 520.61.05, compatible_driver: 450.80.02, gpus: [3.5, 9.0]}
   12.0: {driver: 525.60.13, compatible_driver: 525.60.13, gpus: [5.0, 9.0]}
   12.1: {driver: 530.30.02, compatible_driver: 525.60.13, gpus: [5.0, 9.0]}
@@ -43,7 +44,7 @@ wheels: 'cuda-toolkit|nvidia-(cuda-(runtime|nvcc|nvrtc|cupti|crt)|cu(blas|dnn|ff
 
 # The lowest and highest capability that cuDNN supports, from each version until the next entry.
 # Source: NVIDIA's cuDNN support matrices. 7.6 (ends at Turing) and 9.11 (drops Maxwell, Pascal and Volta)
-# were looked up; the other bounds are from memory of those matrices.
+# were looked up, and 8.9's kernels read; the other bounds are from memory of those matrices.
 cudnn:
   6: [3.0, 6.2]
   7.0: [3.0, 7.2]
@@ -53,3 +54,22 @@ cudnn:
   8.8: [5.0, 9.0]
   9.7: [5.0, 12.1]
   9.11: [7.5, 12.1]
+
+# The first CUDA to write each version of PTX. Any other X.Y came with CUDA (X+4).Y.
+ptx_versions: {"5.0": "8.0", "6.0": "9.0", "6.1": "9.1", "6.2": "9.2", "6.3": "10.0", "6.4": "10.1", "6.5": "10.2",
+               "8.6": "12.8", "8.7": "12.8", "8.8": "12.9"}
+
+# The copies of ptxas in Triton, from each version until the next entry: their CUDA, and the GPUs that Triton uses each
+# for. torch.compile refuses GPUs before 7.0, and from 9.0 Triton asks for code that runs on one chip alone.
+# Source: the wheels of every release line from 2.0 to 3.9.
+triton:
+  2.0: [{cuda: 12.0, sass: &to-hopper [7.0, 7.5, 8.0, 9.0a]}]
+  2.1: [{cuda: 12.1, sass: *to-hopper}]
+  2.2: [{cuda: 12.3, sass: *to-hopper}]
+  3.0: [{cuda: 12.4, sass: *to-hopper}]
+  3.3: [{cuda: 12.4, sass: *to-hopper}, {cuda: 12.8, sass: [10.0a, 12.0a]}]
+  3.4: [{cuda: 12.8, sass: [7.0, 7.5, 8.0, 9.0a, 10.0a, 12.0a]}]
+  3.6: [{cuda: 12.8, sass: *to-hopper}, {cuda: 12.9, sass: &blackwell [10.0a, 10.3a, 12.0a, 12.1a]}]
+  3.7: [{cuda: 12.8, sass: *to-hopper}, {cuda: 13.1, sass: *blackwell}]
+  3.8: [{cuda: 12.9, sass: *to-hopper}, {cuda: 13.3, sass: *blackwell}]
+  3.9: [{cuda: 12.9, sass: [7.0, 7.5, 8.0]}, {cuda: 13.4, sass: [9.0a, 10.0a, 10.3a, 12.0a, 12.1a]}]

@@ -66,6 +66,20 @@ tensorflow:
       XLA needs ptxas and libdevice, which the runtime libraries lack, and from 2.11 Keras's optimizers use XLA.
       The ptxas of CUDA 11.8 knows RTX 40 cards, and any CUDA 11 driver from 450.80.02 loads its code.
     source: https://github.com/keras-team/tf-keras/issues/62
+  - versions: ">=2.5,<2.15"
+    cudnn: ">=8.9.2"
+    change: cuDNN 8.9
+    reason: >-
+      With the documented cuDNN, 8.1 to 8.7, masked LSTMs and GRUs give wrong results or crash at random. 8.9.2 mends
+      that. It has no code for Kepler, for which there is a name that ends in the older cuDNN.
+    source: https://github.com/tensorflow/tensorflow/issues/50735
+  - versions: ">=2.5,<2.15"
+    cudnn: "<8.9.2"
+    variables: {CUDA_LAUNCH_BLOCKING: "1"}
+    reason: >-
+      With this cuDNN, masked LSTMs and GRUs give wrong results or crash at random, unless each kernel is waited for.
+      That slows training. A model with no masked recurrent layer can set it to 0.
+    source: https://github.com/tensorflow/tensorflow/issues/60192
   - versions: ">=2.14,<=2.15.0"
     change: NVIDIA's wheels by name, in place of [and-cuda]
     reason: The extra also asks for TensorRT, which training does not use and which no longer installs for every Python.
@@ -88,6 +102,14 @@ torch:
     constraints: ["setuptools<70"]
     reason: torch.utils.cpp_extension imports pkg_resources.packaging, which setuptools 70 removed.
     source: torch/utils/cpp_extension.py in the wheel
+  - versions: "<2"
+    cuda: ">=11.6,<11.8"
+    pip: [nvidia-cufft-cu11==10.9.0.58]
+    variables: {ENVBUILD_TORCH_PRELOAD: libcufft.so.10}
+    reason: >-
+      On RTX 40, L4 and L40 cards, torch.fft and torch.stft fail with CUFFT_INTERNAL_ERROR in the cuFFT that is linked
+      into this build. That of CUDA 11.8, which PyTorch 2.0 uses with the same CUDA, is loaded in its place.
+    source: https://github.com/pytorch/pytorch/issues/88038
   - versions: ">=2.0"
     debian: [gcc, g++, libc6-dev]
     reason: torch.compile builds its kernel launchers with a C compiler, and its CPU kernels with a C++ compiler.

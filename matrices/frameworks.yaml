@@ -13,8 +13,10 @@ tensorflow:
   title: TensorFlow
   prefix: tf
   module: tensorflow
-  distributions: [tensorflow, tensorflow-gpu, tensorflow-cpu]
-  cpu_only: {tensorflow: "<2.1,!=1.15.0", tensorflow-cpu: ">=0"}
+  distributions: [tensorflow, tensorflow-gpu, tensorflow-cpu, tensorflow-rocm, intel-tensorflow,
+    intel-tensorflow-avx512]
+  cpu_only: {tensorflow: "<2.1,!=1.15.0", tensorflow-cpu: ">=0", tensorflow-rocm: ">=0",
+    intel-tensorflow: ">=0", intel-tensorflow-avx512: ">=0"}
   elsewhere:
     "==1.15.*": on Ampere, Ada or Hopper, use NVIDIA's own build of 1.15, nvcr.io/nvidia/tensorflow:23.03-tf1-py3
 

@@ -1,6 +1,7 @@
 # GPUs by compute capability. A card's value is its memory in GiB, the usual size first.
 # first_driver: the branch that brought the capability. It is approximate, so an older driver only warns.
 # last_driver: the last branch that drives it.
+# arm_only: cards that come only with an Arm processor.
 # Sources: NVIDIA's CUDA GPU lists and its architecture matrix. The common data-centre cards were looked up;
 # the other cards and all memory sizes are model-labelled, from memory of NVIDIA's data sheets.
 
@@ -104,14 +105,17 @@
 9.0:
   architecture: Hopper
   first_driver: 520
+  arm_only: [GH200]
   cards: {H100: [80, 94], H200: 140, H800: 80, H20: [96, 140], GH200: [96, 144]}
 10.0:
   architecture: Blackwell
   first_driver: 570
+  arm_only: [GB200]
   cards: {B100: 180, B200: 180, GB200: 186}
 10.3:
   architecture: Blackwell
   first_driver: 580
+  arm_only: [GB300]
   cards: {B300: 268, GB300: 278}
 12.0:
   architecture: Blackwell
@@ -127,4 +131,5 @@
 12.1:
   architecture: Blackwell
   first_driver: 580
+  arm_only: [GB10]
   cards: {GB10: 128}

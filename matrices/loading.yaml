@@ -58,10 +58,6 @@ cudnn_parts:
   "8": [ops_infer, ops_train, cnn_infer, cnn_train, adv_infer, adv_train]
   "9": [graph, ops, cnn, adv, heuristic, engines_precompiled, engines_runtime_compiled]
 
-# The first CUDA to write each version of PTX. Any other X.Y came with CUDA (X+4).Y.
-ptx_versions: {"5.0": "8.0", "6.0": "9.0", "6.1": "9.1", "6.2": "9.2", "6.3": "10.0", "6.4": "10.1", "6.5": "10.2",
-               "8.6": "12.8", "8.7": "12.8", "8.8": "12.9"}
-
 cuda_library: ^lib(cu(dart|blas|fft|rand|solver|sparse|pti|file|dnn|tensor)|nccl|nv(rtc|JitLink|ToolsExt|shmem|jpeg)|npp)
 # These come with the host's driver, so no image lacks them.
 driver_library: ^lib(cuda\.so|nvidia-|nvcuvid)

@@ -9,6 +9,7 @@
 - torch1.12-cu10.2
 - torch1.13-cu11.7
 - torch2.6-cu12.4
+- torch2.10-cu12.8
 - torch2.11-cu13.0
 - torch2.16-cu13.2
 - jax0.11-cu13

@@ -20,7 +20,7 @@ from packaging.version import Version
 
 from envbuild import http
 from envbuild.files import CHUNK
-from envbuild.image.contents.fatbin import FatbinReader
+from envbuild.image.contents.fatbin import FatbinReader, main_kernels
 from envbuild.lock import mirrors
 from envbuild.lock.conda import pin_conda
 from envbuild.lock.system import glibc_of
@@ -85,7 +85,10 @@ def proposed_row(distribution: str, version: Version) -> str:
         _asked(requirements, r"cuda-toolkit|nvidia-cuda-runtime"),
         _asked(requirements, "nvidia-cudnn"),
     )
-    usual = max(gpu_code.kernels, key=lambda kernels: kernels.leading)
+    usual, *others = (
+        {"sass": list(one.sass), "ptx": list(one.ptx), "ptx_isa": one.ptx_isa}
+        for one in main_kernels(gpu_code.kernels)
+    )
     before = builds(framework)[-1].row
     uploaded = max((file.upload_time.date() for file in wheels.values() if file.upload_time), default="DATE")
     row = {
@@ -96,8 +99,9 @@ def proposed_row(distribution: str, version: Version) -> str:
         "pythons": [pythons[0], pythons[-1]],
         "cuda": line_of(_lowest(cuda)),
         "cudnn": _lowest(cudnn),
-        "sass": [f"{target / 10:.1f}" for target in usual.sass],
-        "ptx": [f"{target / 10:.1f}" for target in usual.ptx],
+        **usual,
+        "other_kernels": next(iter(others), None),
+        "triton": line_of(_lowest(_asked(requirements, "triton"))),
         "source": "the wheel's metadata and kernel headers",
     }
     text = yaml.safe_dump(
@@ -122,7 +126,7 @@ def _asked(requirements: list[Requirement], pattern: str) -> Requirement | None:
 
 def _lowest(requirement: Requirement | None) -> str:
     clauses = requirement.specifier if requirement else ()
-    return next((one.version for one in clauses if one.operator in ("==", ">=")), "")
+    return next((one.version for one in clauses if one.operator in ("==", ">=", "~=")), "")
 
 
 def _main_gpu_code(wheel: zipfile.ZipFile) -> FatbinReader | None:

@@ -1,4 +1,4 @@
-# tensorflow 2.11.1, Python 3.10, CUDA 11.2, cuDNN 8.1.0
+# tensorflow 2.11.1, Python 3.10, CUDA 11.2, cuDNN 8.9.7
 # Rendered by envbuild from envbuild.lock. `envbuild render` writes it with the packages that it installs.
 
 FROM scratch AS system
@@ -13,8 +13,9 @@ RUN chmod +x /tools/micromamba \
     /conda/_openmp_mutex-4.5-20_gnu.conda \
     /conda/bzip2-1.0.8-hda65f42_10.conda \
     /conda/ca-certificates-2026.10.18-hbd8a1cb_0.conda \
+    /conda/cuda-version-11.2-hb11dac2_3.conda \
     /conda/cudatoolkit-11.2.2-hc23eb0c_13.conda \
-    /conda/cudnn-8.1.0.77-h90431f1_0.tar.bz2 \
+    /conda/cudnn-8.9.7.29-hbc23b4c_3.conda \
     /conda/ld_impl_linux-64-2.46.1-default_hbd61a6d_103.conda \
     /conda/libexpat-2.8.5-hd2095e1_0.conda \
     /conda/libffi-3.7.0-h81df57d_1.conda \
@@ -61,6 +62,7 @@ ADD envbuild.tar.gz /
 # TF_FORCE_GPU_ALLOW_GROWTH=true: TensorFlow otherwise takes all of the GPU's memory at once. cuDNN then cannot start, above all on RTX 20 and GTX 16 cards, and an LSTM says "Fail to find the dnn implementation".
 # numpy<2: These wheels were compiled against NumPy 1, and some declare no ceiling.
 # nvidia-cuda-nvcc-cu11==11.8.89: XLA needs ptxas and libdevice, which the runtime libraries lack, and from 2.11 Keras's optimizers use XLA. The ptxas of CUDA 11.8 knows RTX 40 cards, and any CUDA 11 driver from 450.80.02 loads its code.
+# cuDNN 8.9: With the documented cuDNN, 8.1 to 8.7, masked LSTMs and GRUs give wrong results or crash at random. 8.9.2 mends that. It has no code for Kepler, for which there is a name that ends in the older cuDNN.
 ENV PATH=/opt/envbuild/bin:/opt/env/bin:/opt/envbuild/cuda/bin:/usr/local/nvidia/bin:/var/local/python/bin:$PATH \
     LD_LIBRARY_PATH=/opt/envbuild/cuda/lib64:/usr/local/nvidia/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
     LANG="C.UTF-8" \
@@ -77,7 +79,7 @@ LABEL \
     dev.envbuild.name="tf2.11-cu11.2" \
     dev.envbuild.driver="450.80.02" \
     org.opencontainers.image.title="tf2.11-cu11.2" \
-    org.opencontainers.image.description="tensorflow 2.11.1, Python 3.10, CUDA 11.2, cuDNN 8.1.0" \
+    org.opencontainers.image.description="tensorflow 2.11.1, Python 3.10, CUDA 11.2, cuDNN 8.9.7" \
     org.opencontainers.image.version="2.11.1"
 WORKDIR /workspace
 ENTRYPOINT ["/opt/envbuild/bin/entrypoint"]

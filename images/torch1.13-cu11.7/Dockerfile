@@ -33,8 +33,8 @@ RUN chmod +x /tools/micromamba \
     /conda/zstd-1.5.7-hb78ec9c_7.conda
 COPY wheels /wheels
 #   numpy 1.24.0, nvidia-cublas-cu11 11.10.3.66, nvidia-cuda-nvrtc-cu11 11.7.99, nvidia-cuda-runtime-cu11 11.7.99
-#   nvidia-cudnn-cu11 8.5.0.96, pip 26.3.1, setuptools 65.6.3, torch 1.13.1
-#   typing-extensions 4.4.0, wheel 0.38.4
+#   nvidia-cudnn-cu11 8.5.0.96, nvidia-cufft-cu11 10.9.0.58, pip 26.3.1, setuptools 65.6.3
+#   torch 1.13.1, typing-extensions 4.4.0, wheel 0.38.4
 RUN /opt/env/bin/python /wheels/pip-26.3.1-py3-none-any.whl/pip install --quiet --no-index --no-deps \
     --ignore-installed --no-warn-script-location /wheels/*.whl
 RUN mkdir -p /opt/envbuild/cuda && /opt/env/bin/python /tools/cuda_links.py /opt/env /opt/envbuild/cuda
@@ -48,6 +48,7 @@ ADD envbuild.tar.gz /
 # numpy: PyTorch does not require NumPy, yet nearly all code that uses it does, and so does the check.
 # numpy<2: These wheels were compiled against NumPy 1. With NumPy 2, Tensor.numpy() fails.
 # setuptools<70: torch.utils.cpp_extension imports pkg_resources.packaging, which setuptools 70 removed.
+# ENVBUILD_TORCH_PRELOAD=libcufft.so.10, nvidia-cufft-cu11==10.9.0.58: On RTX 40, L4 and L40 cards, torch.fft and torch.stft fail with CUFFT_INTERNAL_ERROR in the cuFFT that is linked into this build. That of CUDA 11.8, which PyTorch 2.0 uses with the same CUDA, is loaded in its place.
 ENV PATH=/opt/envbuild/bin:/opt/env/bin:/opt/envbuild/cuda/bin:/usr/local/nvidia/bin:/var/local/python/bin:$PATH \
     LD_LIBRARY_PATH=/opt/envbuild/cuda/lib64:/usr/local/nvidia/lib64${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH} \
     LANG="C.UTF-8" \
@@ -57,7 +58,8 @@ ENV PATH=/opt/envbuild/bin:/opt/env/bin:/opt/envbuild/cuda/bin:/usr/local/nvidia
     NVIDIA_REQUIRE_CUDA="cuda>=11.0" \
     NVIDIA_REQUIRE_DRIVER="driver>=450.80.02" \
     UV_CONSTRAINT="/opt/envbuild/constraints.txt" \
-    CUDA_HOME="/opt/envbuild/cuda"
+    CUDA_HOME="/opt/envbuild/cuda" \
+    ENVBUILD_TORCH_PRELOAD="libcufft.so.10"
 LABEL \
     dev.envbuild.name="torch1.13-cu11.7" \
     dev.envbuild.driver="450.80.02" \

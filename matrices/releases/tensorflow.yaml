@@ -75,6 +75,7 @@
   conda: [cudatoolkit=11.0, cudnn=8.0.5]
   sass: [3.5, 5.0, 6.0, 7.0, 7.5, 8.0]
   ptx: [8.0]
+  ptx_isa: 7.0
   source: *read
 - &cuda11-2
   <<: *cuda11-0
@@ -82,8 +83,12 @@
   python: 3.9
   pythons: [3.6, 3.9]
   cuda: 11.2
-  cudnn: 8.1.0
-  conda: [cudatoolkit=11.2, cudnn=8.1.0]
+  cudnn: 8.9.7
+  compiled_cudnn: 8.1
+  older_cudnn: {cudnn: 8.1.0, package: cudnn=8.1.0}
+  conda: [cudatoolkit=11.2, cudnn=8.9.7]
+  ptx_isa: 6.3
+  other_kernels: {sass: &kepler-to-ampere [3.5, 5.0, 6.0, 7.0, 7.5, 8.0], ptx: [8.0], ptx_isa: 7.2}
 - {<<: *cuda11-2, patches: {2.5.3: 2022-02-02}, pythons: [3.7, 3.9]}
 - {<<: *cuda11-2, patches: {2.6.0: 2021-08-11, 2.6.1: 2021-11-01, 2.6.2: 2021-11-04}}
 - {<<: *cuda11-2, patches: {2.6.3: 2022-02-02, 2.6.4: 2022-05-16, 2.6.5: 2022-05-23}, pythons: [3.7, 3.9]}
@@ -97,12 +102,13 @@
   pythons: [3.7, 3.10]
   # From here on the generated kernels, which are most of them, have only PTX for the newest target.
   sass: &kepler-to-turing [3.5, 5.0, 6.0, 7.0, 7.5]
-- <<: *python3-10
+- &ptx7
+  <<: *python3-10
   patches: {2.9.0: 2022-05-16, 2.9.1: 2022-05-23, 2.9.2: 2022-09-03, 2.9.3: 2022-11-16}
-  source: *inferred
-- {<<: *python3-10, patches: {2.10.0: 2022-09-06, 2.10.1: 2022-11-16}, source: *inferred}
-- {<<: *python3-10, patches: {2.11.0: 2022-11-18}}
-- {<<: *python3-10, patches: {2.11.1: 2023-03-20}, pythons: [3.8, 3.10]}
+  ptx_isa: 7.0
+- {<<: *ptx7, patches: {2.10.0: 2022-09-06, 2.10.1: 2022-11-16}}
+- {<<: *ptx7, patches: {2.11.0: 2022-11-18}}
+- {<<: *ptx7, patches: {2.11.1: 2023-03-20}, pythons: [3.8, 3.10]}
 
 - &cuda11-8
   patches: {2.12.0: 2023-03-22, 2.12.1: 2023-07-05}
@@ -110,19 +116,25 @@
   python: 3.10
   pythons: [3.8, 3.11]
   cuda: 11.8
-  cudnn: 8.6.0.163
-  pip: [nvidia-cudnn-cu11==8.6.0.163, nvidia-cuda-runtime-cu11==11.8.89, nvidia-cublas-cu11==11.11.3.6,
+  cudnn: 8.9.6.50
+  compiled_cudnn: 8.6
+  older_cudnn: {cudnn: 8.6.0.163, package: nvidia-cudnn-cu11==8.6.0.163}
+  pip: [nvidia-cudnn-cu11==8.9.6.50, nvidia-cuda-runtime-cu11==11.8.89, nvidia-cublas-cu11==11.11.3.6,
     nvidia-cufft-cu11==10.9.0.58, nvidia-curand-cu11==10.3.0.86, nvidia-cusolver-cu11==11.4.1.48,
     nvidia-cusparse-cu11==11.7.5.86, nvidia-cuda-cupti-cu11==11.8.87, nvidia-cuda-nvrtc-cu11==11.8.89]
   sass: *kepler-to-turing
   ptx: [8.0]
+  ptx_isa: 7.0
+  other_kernels: {sass: *kepler-to-ampere, ptx: [8.0], ptx_isa: 7.8}
   source: *read
-- {<<: *cuda11-8, patches: {2.13.0: 2023-07-05, 2.13.1: 2023-09-26}}
+- {<<: *cuda11-8, patches: {2.13.0: 2023-07-05, 2.13.1: 2023-09-26}, ptx_isa: 7.1}
 - <<: *cuda11-8
   patches: {2.14.0: 2023-09-26, 2.14.1: 2023-11-14}
   pythons: [3.9, 3.11]
-  cudnn: 8.7.0.84
-  pip: [nvidia-cudnn-cu11==8.7.0.84, nvidia-cuda-runtime-cu11==11.8.89, nvidia-cublas-cu11==11.11.3.6,
+  ptx_isa: 7.1
+  compiled_cudnn: 8.7
+  older_cudnn: {cudnn: 8.7.0.84, package: nvidia-cudnn-cu11==8.7.0.84}
+  pip: [nvidia-cudnn-cu11==8.9.6.50, nvidia-cuda-runtime-cu11==11.8.89, nvidia-cublas-cu11==11.11.3.6,
     nvidia-cufft-cu11==10.9.0.58, nvidia-curand-cu11==10.3.0.86, nvidia-cusolver-cu11==11.4.1.48,
     nvidia-cusparse-cu11==11.7.5.86, nvidia-cuda-cupti-cu11==11.8.87, nvidia-cuda-nvrtc-cu11==11.8.89,
     nvidia-nccl-cu11==2.16.5, nvidia-cuda-nvcc-cu11==11.8.89]
@@ -137,6 +149,8 @@
   cudnn: 8.9.4.25
   sass: [5.0, 6.0, 7.0, 7.5]
   ptx: [8.0]
+  ptx_isa: 7.1
+  other_kernels: {sass: [5.0, 6.0, 7.0, 7.5, 8.0], ptx: [8.0], ptx_isa: 8.1}
   source: &metadata the wheel's metadata and kernel headers
 - <<: *cuda12-2
   patches: {2.15.0: 2023-11-14}
@@ -153,10 +167,23 @@
   cuda: 12.3
   cudnn: 8.9.7.29
   sass: [5.0, 6.0, 7.0, 8.0]
-  ptx: [9.0]
-- {<<: *cuda12-3, patches: {2.17.0: 2024-07-11, 2.17.1: 2024-10-24}, sass: &pascal-to-ada [6.0, 7.0, 8.0, 8.9]}
-- &cuda12-5 {<<: *cuda12-3, patches: {2.18.0: 2024-10-25, 2.18.1: 2025-03-12}, cuda: 12.5, cudnn: 9.3.0.75, sass: *pascal-to-ada}
-- {<<: *cuda12-5, patches: {2.19.0: 2025-03-12, 2.19.1: 2025-08-13}}
+  # Until 2.21 the generated kernels' PTX is for sm_90a, which no later GPU runs. Its header says only 90.
+  ptx: [9.0a]
+  ptx_isa: 8.0
+  other_kernels: {sass: [5.0, 6.0, 7.0, 8.0, 9.0], ptx: [9.0], ptx_isa: 8.1}
+- &pascal-to-ada
+  <<: *cuda12-3
+  patches: {2.17.0: 2024-07-11, 2.17.1: 2024-10-24}
+  sass: [6.0, 7.0, 8.0, 8.9]
+  ptx_isa: 8.3
+  other_kernels: {sass: &pascal-to-hopper [6.0, 7.0, 8.0, 8.9, 9.0], ptx: [9.0], ptx_isa: 8.1}
+- &cudnn9
+  <<: *pascal-to-ada
+  patches: {2.18.0: 2024-10-25, 2.18.1: 2025-03-12}
+  cuda: 12.5
+  cudnn: 9.3.0.75
+  other_kernels: {sass: *pascal-to-hopper, ptx: [9.0], ptx_isa: 8.3}
+- &cuda12-5 {<<: *cudnn9, patches: {2.19.0: 2025-03-12, 2.19.1: 2025-08-13}, ptx_isa: 8.5}
 
 # From here on the extra gives ranges, so the row pins what is installed.
 - &cuda12-9
@@ -168,5 +195,5 @@
   cudnn: 9.10.2.21
   compiled_cudnn: 9.3
   pip: [nvidia-cuda-runtime-cu12==12.9.79, nvidia-cudnn-cu12==9.10.2.21]
-- {<<: *cuda12-9, patches: {2.21.0: 2026-03-06}, pythons: [3.10, 3.13]}
-- {<<: *cuda12-9, patches: {2.22.0: 2026-11-30, 2.22.1: 2026-12-22}, pythons: [3.10, 3.14], compiled_cudnn: 9.10}
+- {<<: *cuda12-9, patches: {2.21.0: 2026-03-06}, pythons: [3.10, 3.13], ptx: [9.0]}
+- {<<: *cuda12-9, patches: {2.22.0: 2026-11-30, 2.22.1: 2026-12-22}, pythons: [3.10, 3.14], compiled_cudnn: 9.10, ptx: [9.0]}

@@ -186,6 +186,7 @@
   cuda: 11.7
   cudnn: 8.5.0.96
   sass: *kepler-to-ampere
+  triton: 2.0
   source: *read
   variants:
     - {cuda: 11.8, cudnn: 8.7.0.84, sass: &kepler-to-hopper [3.7, 5.0, 6.0, 7.0, 7.5, 8.0, 8.6, 9.0]}
@@ -197,20 +198,34 @@
   cuda: 12.1
   cudnn: 8.9.2.26
   sass: &maxwell-to-hopper [5.0, 6.0, 7.0, 7.5, 8.0, 8.6, 9.0]
+  triton: 2.1
   source: *scripts
   variants:
     - {cuda: 11.8, cudnn: 8.7.0.84, sass: *kepler-to-hopper}
 
-- patches: {2.2.0: 2024-01-30, 2.2.1: 2024-02-22, 2.2.2: 2024-03-27}
+- patches: {2.2.0: 2024-01-30}
   package: torch
   python: 3.11
   pythons: [3.8, 3.12]
   cuda: 12.1
   cudnn: 8.9.2.26
   sass: *maxwell-to-hopper
+  triton: 2.2
   source: *scripts
   variants:
     - {cuda: 11.8, cudnn: 8.7.0.84, sass: *kepler-to-hopper}
+
+- patches: {2.2.1: 2024-02-22, 2.2.2: 2024-03-27}
+  package: torch
+  python: 3.11
+  pythons: [3.8, 3.12]
+  cuda: 12.1
+  cudnn: 8.9.2.26
+  sass: *maxwell-to-hopper
+  triton: 2.2
+  source: *scripts
+  variants:
+    - {cuda: 11.8, cudnn: 8.7.0.84, sass: *kepler-to-hopper, own_ptxas: true}
 
 - patches: {2.3.0: 2024-04-24, 2.3.1: 2024-06-05}
   package: torch
@@ -219,9 +234,10 @@
   cuda: 12.1
   cudnn: 8.9.2.26
   sass: *maxwell-to-hopper
+  triton: 2.3
   source: *scripts
   variants:
-    - {cuda: 11.8, cudnn: 8.7.0.84, sass: *kepler-to-hopper}
+    - {cuda: 11.8, cudnn: 8.7.0.84, sass: *kepler-to-hopper, own_ptxas: true}
 
 - patches: {2.4.0: 2024-07-24, 2.4.1: 2024-09-04}
   package: torch
@@ -230,9 +246,10 @@
   cuda: 12.1
   cudnn: 9.1.0.70
   sass: *maxwell-to-hopper
+  triton: 3.0
   source: *scripts
   variants:
-    - {cuda: 11.8, cudnn: 9.1.0.70}
+    - {cuda: 11.8, cudnn: 9.1.0.70, own_ptxas: true}
     - {cuda: 12.4, cudnn: 9.1.0.70}
 
 - patches: {2.5.0: 2024-10-17, 2.5.1: 2024-10-29}
@@ -242,9 +259,10 @@
   cuda: 12.4
   cudnn: 9.1.0.70
   sass: *maxwell-to-hopper
+  triton: 3.1
   source: *scripts
   variants:
-    - {cuda: 11.8, cudnn: 9.1.0.70}
+    - {cuda: 11.8, cudnn: 9.1.0.70, own_ptxas: true}
     - {cuda: 12.1, cudnn: 9.1.0.70}
 
 - patches: {2.6.0: 2025-01-29}
@@ -254,9 +272,10 @@
   cuda: 12.4
   cudnn: 9.1.0.70
   sass: *maxwell-to-hopper
+  triton: 3.2
   source: *read
   variants:
-    - {cuda: 11.8, cudnn: 9.1.0.70}
+    - {cuda: 11.8, cudnn: 9.1.0.70, own_ptxas: true}
     - {cuda: 12.6, cudnn: 9.5.1.17}
 
 - patches: {2.7.0: 2025-04-23, 2.7.1: 2025-06-04}
@@ -266,9 +285,10 @@
   cuda: 12.6
   cudnn: 9.5.1.17
   sass: *maxwell-to-hopper
+  triton: 3.3
   source: *read
   variants:
-    - {cuda: 11.8, cudnn: 9.1.0.70}
+    - {cuda: 11.8, cudnn: 9.1.0.70, own_ptxas: true}
     - {cuda: 12.8, cudnn: 9.7.1.26, sass: &turing-to-blackwell [7.5, 8.0, 8.6, 9.0, 10.0, 12.0]}
 
 - patches: {2.8.0: 2025-08-06}
@@ -278,6 +298,7 @@
   cuda: 12.8
   cudnn: 9.10.2.21
   sass: &volta-to-blackwell [7.0, 7.5, 8.0, 8.6, 9.0, 10.0, 12.0]
+  triton: 3.4
   source: *read
   variants:
     - {cuda: 12.6, cudnn: 9.10.2.21, sass: *maxwell-to-hopper}
@@ -290,6 +311,7 @@
   cuda: 12.8
   cudnn: 9.10.2.21
   sass: *volta-to-blackwell
+  triton: 3.5
   source: *scripts
   variants:
     - {cuda: 12.6, cudnn: 9.10.2.21, sass: *maxwell-to-hopper}
@@ -302,6 +324,7 @@
   cuda: 12.8
   cudnn: 9.10.2.21
   sass: *volta-to-blackwell
+  triton: 3.6
   source: *read
   variants:
     - {cuda: 12.6, cudnn: 9.10.2.21, sass: *maxwell-to-hopper}
@@ -314,6 +337,7 @@
   cuda: 13.0
   cudnn: 9.19.0.56
   sass: *turing-to-blackwell
+  triton: 3.6
   source: *read
   variants:
     - {cuda: 12.6, cudnn: 9.10.2.21, sass: *maxwell-to-hopper}
@@ -326,6 +350,7 @@
   cuda: 13.0
   cudnn: 9.20.0.48
   sass: *turing-to-blackwell
+  triton: 3.7
   source: *read
   variants:
     - {cuda: 12.6, cudnn: 9.10.2.21, sass: *maxwell-to-hopper}
@@ -338,6 +363,7 @@
   cuda: 13.0
   cudnn: 9.20.0.48
   sass: *turing-to-blackwell
+  triton: 3.7
   source: *scripts
   variants:
     - {cuda: 12.6, cudnn: 9.10.2.21, sass: *maxwell-to-hopper}
@@ -350,6 +376,7 @@
   cuda: 13.0
   cudnn: 9.24.0.43
   sass: *turing-to-blackwell
+  triton: 3.8
   source: *read
   variants:
     - {cuda: 12.6, cudnn: 9.10.2.21, sass: *maxwell-to-hopper}
@@ -362,6 +389,7 @@
   cuda: 13.2
   cudnn: 9.26.0.51
   sass: *turing-to-blackwell
+  triton: 3.8
   source: *read
 
 - patches: {2.16.0: 2026-12-17}
@@ -371,4 +399,5 @@
   cuda: 13.2
   cudnn: 9.28.1.4
   sass: *turing-to-blackwell
+  triton: 3.9
   source: *read

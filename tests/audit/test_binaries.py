@@ -81,7 +81,7 @@ def test_the_size_of_the_chunks_does_not_matter(step):
         {"V1", "V2"},
         "6.3",
     )
-    assert [(one.sass, one.ptx, one.count) for one in found.kernels] == [((35, 70), (70,), 2)]
+    assert [(one.sass, one.ptx, one.count) for one in found.kernels] == [(("3.5", "7.0"), ("7.0",), 2)]
 
 
 @pytest.mark.parametrize("step", [65_537, 1 << 20])
@@ -98,7 +98,11 @@ def test_every_fat_binary_is_found(parts, step):
     reader = FatbinReader()
     for start in range(0, len(data), step):
         reader.feed(data[start : start + step])
-    found = sorted((one.sass, one.ptx) for one in reader.kernels for _ in range(one.count))
+    found = sorted(
+        tuple(tuple(int(target.replace(".", "")) for target in targets) for targets in (one.sass, one.ptx))
+        for one in reader.kernels
+        for _ in range(one.count)
+    )
     assert found == sorted((sass, ptx) for _, sass, ptx in parts if sass or ptx)
 
 

@@ -40,7 +40,8 @@ def test_resolve_prints_a_manifest_that_gives_its_answer(tmp_path):
     manifest = envbuild(*arguments).stdout.partition("beside it:\n")[2]
     (tmp_path / "envbuild.yaml").write_text(manifest)
     packages = envbuild_json(*arguments)[1]["environment"]["packages"]
-    assert packages[:4] == ["torch==1.13.1", "numpy<2", "scikit-learn>=1", "torchvision==0.14.1"]
+    assert packages[:2] == ["torch==1.13.1", "numpy<2"]
+    assert packages[3:5] == ["scikit-learn>=1", "torchvision==0.14.1"]
     assert sorted(envbuild_json("show", tmp_path)[1]["environment"]["packages"]) == sorted(packages)
 
 

@@ -33,7 +33,7 @@ def refused(requirements, gpu=None, driver=None, **options):
         ("tensorflow-cpu~=2.10.0", None, None, "tf2.10-cu11.2", "tensorflow==2.10.1"),
         ("tensorflow[and-cuda]==2.15.0", None, None, "tf2.15.0-cu12.2", "tensorflow==2.15.0"),
         ("tensorflow==2.16", None, None, "tf2.16.1-cu12.3", "tensorflow[and-cuda]==2.16.1"),
-        ("tensorflow", "K80", "470", "tf2.14-cu11.8", "tensorflow==2.14.1"),
+        ("tensorflow", "K80", "470", "tf2.14-cu11.8-cudnn8.7", "tensorflow==2.14.1"),
         ("keras==2.2.4", None, None, "tf1.15-cu10.0", "tensorflow-gpu==1.15.5"),
         ("tensorflow-text==2.8.2", None, None, "tf2.8-cu11.2", "tensorflow==2.8.4"),
         ("torch", "V100", "535", "torch2.10-cu12.8", "torch==2.10.0"),

@@ -67,7 +67,7 @@ def _no_such_release(framework: Framework, wishes: Sequence[Wish], named: Sequen
         return Fault(
             f"{asked} ask for different releases.", "Keep one of them.", cause="python-package-conflict"
         )
-    known = [build for build in builds(framework) if not build.is_variant]
+    known = [build for build in builds(framework) if not build.is_variant and not build.has_older_cudnn]
     nearest = next((build for build in known if not named or build.version >= named[0]), known[-1])
     return Fault(
         f"No GPU build matches {asked}. The tables go from {known[0].version} to {known[-1].version}.",

@@ -6,7 +6,7 @@ from functools import cache
 from msgspec import field
 
 from envbuild.documents import Record, load_yaml
-from envbuild.matrix.versions import Dotted, at_or_before, numbers
+from envbuild.matrix.versions import Dotted, Target, at_or_before, numbers
 from envbuild.places import MATRICES
 
 
@@ -15,16 +15,24 @@ class Toolkit(Record, frozen=True):
     gpus: tuple[Dotted, Dotted]
     compatible_driver: Dotted | None = None
     unreliable: dict[Dotted, str] = field(default_factory=dict)
+    cufft_fails_on: tuple[Dotted, ...] = ()
 
     @property
     def floor(self) -> str:
         return self.compatible_driver or self.driver
 
 
+class Assembler(Record, frozen=True):
+    cuda: Dotted
+    sass: tuple[Target, ...]
+
+
 class _Table(Record, frozen=True):
     toolkits: dict[Dotted, Toolkit]
     wheels: str
     cudnn: dict[Dotted, tuple[Dotted, Dotted]]
+    ptx_versions: dict[Dotted, Dotted]
+    triton: dict[Dotted, tuple[Assembler, ...]]
 
 
 @cache
@@ -52,6 +60,16 @@ def cudnn_gpus(cudnn: str) -> tuple[str, str]:
     """A bare major version gets the widest range of any of its releases."""
     ranges = _table().cudnn
     return ranges[at_or_before(f"{cudnn}.0", ranges)][0], ranges[at_or_before(cudnn, ranges)][1]
+
+
+def cuda_of_ptx(isa: str) -> str:
+    """The first CUDA to write this version of PTX, and so the first whose driver compiles it."""
+    major, minor = numbers(isa)
+    return _table().ptx_versions.get(isa, f"{major + 4}.{minor}")
+
+
+def triton_assemblers(triton: str) -> tuple[Assembler, ...]:
+    return _table().triton[at_or_before(triton, _table().triton)]
 
 
 def is_cuda_wheel(distribution: str) -> bool:

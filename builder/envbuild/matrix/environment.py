@@ -10,15 +10,18 @@ from envbuild.documents import Record
 Framework = Literal["tensorflow", "torch", "jax", "kaldi"]
 
 
-class GpuLibrary(Record, frozen=True):
+class GpuLibrary(Record, frozen=True, omit_defaults=True):
     """What one library asks of a host. The matrix states it; the audit reads it from the binary."""
 
     name: str
     cuda: str  # The toolkit that built it, such as "10.0".
     sass: tuple[str, ...] = ()  # Capabilities with machine code. With no PTX either: not known.
-    ptx: tuple[str, ...] = ()
+    ptx: tuple[str, ...] = ()  # 9.0a is for that chip alone, and 10.0f for that family.
     lowest_gpu: str | None = None  # The vendor's own range, outside which even PTX does not help.
     highest_gpu: str | None = None
+    ptx_isa: str | None = None  # The version of its PTX. Not known: the newest that its toolkit writes.
+    needed_for: str | None = None  # The one feature that needs it, such as "torch.compile". None: all do.
+    fails_on: tuple[str, ...] = ()  # Capabilities that it has code for, yet is known to fail on.
 
 
 class Workaround(Record, frozen=True):

@@ -14,6 +14,7 @@ from envbuild.places import MATRICES
 class KnownFault(Record, frozen=True, kw_only=True):
     versions: str
     cuda: str = ""
+    cudnn: str = ""
     change: str = ""
     constraints: tuple[str, ...] = ()
     pip: tuple[str, ...] = ()
@@ -44,4 +45,5 @@ def faults_of(build: Build) -> list[KnownFault]:
         for fault in _table().get(build.framework, ())
         if _specifier(fault.versions).contains(build.version, prereleases=True)
         and _specifier(fault.cuda).contains(build.row.cuda)
+        and _specifier(fault.cudnn).contains(build.row.cudnn or "0")
     ]

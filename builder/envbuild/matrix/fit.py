@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from msgspec.structs import replace
+
 from envbuild.findings import Finding, by_severity, finding, is_ok
 from envbuild.matrix import cuda as table
 from envbuild.matrix.environment import GpuLibrary
-from envbuild.matrix.gpus import capabilities
+from envbuild.matrix.gpus import capabilities, is_arm_only
 from envbuild.matrix.hosts import Gpu, Host
 from envbuild.matrix.versions import line_of, numbers, reaches
 
@@ -20,31 +22,38 @@ class Fit:
     findings: tuple[Finding, ...] = ()
 
 
-def fit(libraries: Iterable[GpuLibrary], host: Host) -> Fit:
-    """Errors say why the libraries do not fit; warnings, at what cost they do."""
+def fit(libraries: Iterable[GpuLibrary], host: Host, *, is_native: bool = False) -> Fit:
+    """Errors say why the libraries do not fit; warnings, at what cost they do.
+
+    The libraries are for x86-64, unless `is_native` says that they were installed on the host itself.
+    """
     if not host.is_known:
         return Fit(None)
     libraries = tuple(libraries)
-    gpus = {gpu.capability: gpu for gpu in host.gpus}.values()
-    findings = [one for gpu in gpus for one in _on_gpu(libraries, gpu, host.driver)]
-    if host.driver:
-        findings += _on_driver(libraries, host.driver)
-        findings += (one for gpu in gpus for one in _between(gpu, host.driver))
+    needed = _needed(libraries)
+    findings = [] if is_native else list(_on_processor(host))
+    driver = host.driver
+    for gpu in {gpu.capability: gpu for gpu in host.gpus}.values():
+        found = [*_on_gpu(needed, gpu, driver)]
+        if is_ok([*found, *_on_driver(needed, driver)]):
+            found += _on_features(libraries, gpu, driver)
+        found += _between(gpu, driver)
+        named = zip(host.uuids, host.gpus, strict=False)  # A described host has no UUIDs.
+        uuids = tuple(uuid for uuid, one in named if one.capability == gpu.capability)
+        findings += (replace(one, gpus=uuids) for one in found)
+    findings += _on_driver(needed, driver)
     return Fit(is_ok(findings), tuple(by_severity(findings)))
 
 
 def driver_floor(libraries: Iterable[GpuLibrary]) -> str:
     """The lowest driver that runs the machine code of every one of them."""
-    return max((table.toolkit(library.cuda).floor for library in libraries), key=numbers)
+    return max((table.toolkit(library.cuda).floor for library in _needed(libraries)), key=numbers)
 
 
 def lowest_driver(libraries: Sequence[GpuLibrary], capability: str) -> str | None:
     """The lowest driver for them on this GPU, or None where no driver helps."""
-    routes = [(library, route(library, capability)) for library in libraries]
-    if any(way == "none" for _, way in routes):
-        return None
-    for_ptx = (table.toolkit(library.cuda).driver for library, way in routes if way == "ptx")
-    return max([driver_floor(libraries), *for_ptx], key=numbers)
+    drivers = [_driver_for(library, capability) for library in _needed(libraries)]
+    return None if None in drivers else max(filter(None, drivers), key=numbers)
 
 
 def gpu_range(libraries: Sequence[GpuLibrary]) -> list[str]:
@@ -55,7 +64,7 @@ def gpu_range(libraries: Sequence[GpuLibrary]) -> list[str]:
 
 def required_cuda(libraries: Iterable[GpuLibrary]) -> str:
     """The CUDA version that a driver must report. From CUDA 11, the first of the major version is enough."""
-    newest = max((line_of(library.cuda) for library in libraries), key=numbers)
+    newest = max((line_of(library.cuda) for library in _needed(libraries)), key=numbers)
     return table.same_major(newest)[0] if table.toolkit(newest).compatible_driver else newest
 
 
@@ -79,6 +88,8 @@ def cudnn_library(cudnn_version: str, cuda: str) -> GpuLibrary:
 def route(library: GpuLibrary, capability: str) -> Route:
     """How the library's kernels reach a GPU. Machine code serves later minors of its own major only."""
     gpu = numbers(capability)
+    if capability in library.fails_on:
+        return "none"
     if library.lowest_gpu and gpu < numbers(library.lowest_gpu):
         return "none"
     if library.highest_gpu and gpu[0] > numbers(library.highest_gpu)[0]:
@@ -91,8 +102,32 @@ def route(library: GpuLibrary, capability: str) -> Route:
 
 
 def _serves(target: str, gpu: tuple[int, ...]) -> bool:
-    # A target such as 9.0a uses features of that one chip.
-    return numbers(target) == gpu if target.endswith("a") else numbers(target) <= gpu
+    # A target such as 9.0a uses features of that one chip, and 10.0f those of its family.
+    if target.endswith("a"):
+        return numbers(target) == gpu
+    return numbers(target) <= gpu and (not target.endswith("f") or numbers(target)[0] == gpu[0])
+
+
+def _needed(libraries: Iterable[GpuLibrary]) -> list[GpuLibrary]:
+    return [library for library in libraries if not library.needed_for]
+
+
+def _driver_for(library: GpuLibrary, capability: str) -> str | None:
+    way, toolkit = route(library, capability), table.toolkit(library.cuda)
+    if way != "ptx":
+        return None if way == "none" else toolkit.floor
+    writer = table.toolkit(table.cuda_of_ptx(library.ptx_isa)) if library.ptx_isa else toolkit
+    return max(toolkit.floor, writer.driver, key=numbers)
+
+
+def _on_processor(host: Host) -> Iterator[Finding]:
+    if arm := next((gpu for gpu in host.gpus if is_arm_only(gpu.name)), None):
+        yield finding(
+            "cpu-unsupported",
+            f"{arm.name} comes only with an Arm processor, and this environment is for x86-64.",
+            "envbuild builds no Arm images. Install the framework's own aarch64 build there, "
+            "and check it with `envbuild doctor --python`.",
+        )
 
 
 def _on_gpu(libraries: Sequence[GpuLibrary], gpu: Gpu, driver: str | None) -> Iterator[Finding]:
@@ -114,17 +149,32 @@ def _on_gpu(libraries: Sequence[GpuLibrary], gpu: Gpu, driver: str | None) -> It
         yield finding("gpu-arch-unsupported", f"{report}.", severity="warning")
 
 
-def _on_driver(libraries: Sequence[GpuLibrary], driver: str) -> Iterator[Finding]:
-    if libraries and not reaches(driver, floor := driver_floor(libraries)):
+def _on_features(libraries: Sequence[GpuLibrary], gpu: Gpu, driver: str | None) -> Iterator[Finding]:
+    """A feature works where any one of its libraries does."""
+    for feature in dict.fromkeys(filter(None, (library.needed_for for library in libraries))):
+        its_own = [library for library in libraries if library.needed_for == feature]
+        able = {needs: library for library in its_own if (needs := _driver_for(library, gpu.capability))}
+        if not able:
+            message = f"{feature} will fail, as {_names(its_own)} cannot work on {gpu}. The rest works."
+            yield finding("feature-unavailable", message, severity="warning")
+        elif driver and not reaches(driver, floor := min(able, key=numbers)):
+            setter = f"{able[floor].name}, from CUDA {able[floor].cuda},"
+            message = f"{feature} will fail, as {setter} needs driver {floor} or newer, not {driver}."
+            fix = f"Upgrade the driver to {floor} or newer, or do without {feature}. The rest works."
+            yield finding("feature-unavailable", message, fix, severity="warning")
+
+
+def _on_driver(libraries: Sequence[GpuLibrary], driver: str | None) -> Iterator[Finding]:
+    if libraries and driver and not reaches(driver, floor := driver_floor(libraries)):
         setter = next(library for library in libraries if table.toolkit(library.cuda).floor == floor)
         built = "" if setter.cuda in setter.name else f", built with CUDA {setter.cuda},"
         message = f"{setter.name}{built} needs driver {floor} or newer, not {driver}."
         yield finding("driver-too-old", message, _upgrade(floor, driver))
 
 
-def _between(gpu: Gpu, driver: str) -> Iterator[Finding]:
+def _between(gpu: Gpu, driver: str | None) -> Iterator[Finding]:
     """Whether the driver knows the GPU at all."""
-    if not (generation := capabilities().get(gpu.capability)):
+    if not driver or not (generation := capabilities().get(gpu.capability)):
         return
     if generation.last_driver and numbers(driver)[0] > int(generation.last_driver):
         message = f"Driver {driver} no longer drives {gpu}."
@@ -143,9 +193,8 @@ def _upgrade(needed: str, driver: str) -> str:
 
 
 def _names(libraries: Sequence[GpuLibrary]) -> str:
-    *others, last = [library.name for library in libraries[:3]] + (
-        [f"{len(libraries) - 3} more"] if len(libraries) > 3 else []
-    )
+    names = list(dict.fromkeys(library.name for library in libraries))
+    *others, last = names[:3] + ([f"{len(names) - 3} more"] if len(names) > 3 else [])
     return f"{', '.join(others)} and {last}" if others else last
 
 

@@ -2,14 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 from envbuild.documents import Record, load_yaml
 from envbuild.matrix.versions import Dotted
 from envbuild.places import MATRICES
 
 # Sizes, boards, virtual-GPU profiles and editions, none of which changes what code a card runs.
-_MEMORY = re.compile(r"(?<![a-z0-9])([0-9]{1,3}) ?(?:gi?b|g)(?![a-z0-9])|(?<=-)([0-9]{1,2})[qc]$")
+_MEMORY = re.compile(r"(?<![a-z0-9])([0-9]{1,3}) ?(?:gi?b|g)(?![a-z0-9])|(?<=-)([0-9]{1,3})[qcab]$")
+# A virtual GPU's profile, as in A100D-40C, or A100-3-20C on a slice. Letters after the model tell its board.
+_PROFILE = re.compile(r"(.*?[0-9])([a-z]{0,4})(?:-[1-7])?-[0-9]{1,3}[qcab](?:me)?")
 _BOARD = re.compile(
     r"\b(?:sxm[0-9]?(?: ac)?|pci ?e|nvl|hbm[0-9]e?|dgxs|fhhl|oem|lhr|active|mig|with|max ?q|design"
     r"|server|workstation|graphics|3e)\b"
@@ -24,6 +26,7 @@ class Generation(Record, frozen=True):
     cards: dict[str, int | tuple[int, ...]]
     first_driver: Dotted | None = None
     last_driver: Dotted | None = None
+    arm_only: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,21 @@ def cards() -> list[Card]:
 
 def cards_called(typed: str) -> list[Card]:
     """Every card that the name could mean, the closest first."""
+    if profile := _PROFILE.fullmatch(typed.strip().lower()):
+        model, board = profile.groups()
+        if cards := _cards_called(model + board) or _cards_called(model):
+            # The only Quadro RTX cards with profiles are Turing's. Later ones have Ada or Pro in the name.
+            return cards[:1] if "rtx" not in model or board else _cards_called(f"quadro {model}") or cards
+    return _cards_called(typed)
+
+
+def is_arm_only(name: str) -> bool:
+    """Whether the card is built into a machine with an Arm processor."""
+    return any(card.name in capabilities()[card.capability].arm_only for card in cards_called(name)[:1])
+
+
+@lru_cache(maxsize=256)
+def _cards_called(typed: str) -> list[Card]:
     model, words = _parts(typed)
     # Many laptops have a desktop card's name, and people still call the RTX A cards Quadro.
     telling = words - ({"laptop"} if model.isdigit() else {"laptop", "quadro"})

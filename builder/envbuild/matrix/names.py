@@ -1,4 +1,4 @@
-"""Names of environments: the release line or patch, CUDA, and Python where it is not the default."""
+"""Names of environments: the release line or patch, CUDA, and cuDNN and Python where not the default."""
 
 import re
 
@@ -10,7 +10,9 @@ from envbuild.matrix.frameworks import frameworks
 from envbuild.matrix.releases import Build, builds, builds_of
 
 _PYTHON = r"[23]\.[0-9]{1,2}"
-_NAME = re.compile(rf"([a-z]+)([0-9]+\.[0-9][0-9a-z.]{{0,20}})-cu([0-9.]+)(?:-py({_PYTHON}))?")
+_NAME = re.compile(
+    rf"([a-z]+)([0-9]+\.[0-9][0-9a-z.]{{0,20}})-cu([0-9.]+(?:-cudnn[0-9.]+)?)(?:-py({_PYTHON}))?"
+)
 
 
 def name_of(build: Build, python: str | None = None) -> str:

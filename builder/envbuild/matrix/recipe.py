@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from envbuild.findings import Finding, finding
 from envbuild.matrix.environment import Environment, GpuLibrary, Index
 from envbuild.matrix.faults import faults_of
+from envbuild.matrix.features import own_ptxas_library, triton_libraries
 from envbuild.matrix.fit import cudnn_library, toolkit_library
 from envbuild.matrix.frameworks import frameworks
 from envbuild.matrix.releases import Build
@@ -37,9 +38,17 @@ def environment_of(build: Build, python: str, name: str) -> Environment:
 
 def libraries_of(build: Build) -> tuple[GpuLibrary, ...]:
     row = build.row
-    own = GpuLibrary(build.title, row.built_with or row.cuda, row.sass, row.ptx)
-    cudnn = [cudnn_library(row.cudnn, row.cuda)] if row.cudnn else []
-    return own, toolkit_library(row.cuda), *cudnn
+    libraries = [
+        GpuLibrary(build.title, row.built_with or row.cuda, one.sass, one.ptx, ptx_isa=one.ptx_isa)
+        for one in (row, row.other_kernels)
+        if one
+    ]
+    libraries.append(toolkit_library(row.cuda))
+    if row.cudnn:
+        libraries.append(cudnn_library(row.cudnn, row.cuda))
+    if row.triton:
+        libraries += [own_ptxas_library(row.cuda)] if row.own_ptxas else triton_libraries(row.triton)
+    return tuple(libraries)
 
 
 def caveats(environment: Environment) -> Iterator[Finding]:

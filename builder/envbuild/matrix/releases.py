@@ -11,7 +11,7 @@ from packaging.version import Version
 from envbuild.documents import Record, load_yaml
 from envbuild.matrix.environment import Framework
 from envbuild.matrix.frameworks import frameworks
-from envbuild.matrix.versions import Dotted, numbers
+from envbuild.matrix.versions import Dotted, Target, line_of, numbers
 from envbuild.places import MATRICES
 
 # Companions and hot fixes follow a release within days, and a line's patches within months.
@@ -26,6 +26,20 @@ class Variant(Record, frozen=True):
     cuda: Dotted
     cudnn: Dotted
     sass: tuple[Dotted, ...] = ()  # Empty: as in its row.
+    own_ptxas: bool = False  # It brings its toolkit's ptxas, which takes the place of Triton's.
+
+
+class KernelSet(Record, frozen=True):
+    sass: tuple[Target, ...]
+    ptx: tuple[Target, ...]
+    ptx_isa: Dotted
+
+
+class OlderCudnn(Record, frozen=True):
+    """For the GPUs that the row's own cuDNN has dropped."""
+
+    cudnn: Dotted
+    package: str  # Takes the place of the row's pin, in `pip` or `conda`.
 
 
 class Row(Record, frozen=True, kw_only=True):
@@ -40,7 +54,12 @@ class Row(Record, frozen=True, kw_only=True):
     cudnn: Dotted | None = None
     compiled_cudnn: Dotted | None = None  # Where it is older than the one installed.
     sass: tuple[Dotted, ...]
-    ptx: tuple[Dotted, ...] = ()
+    ptx: tuple[Target, ...] = ()
+    ptx_isa: Dotted | None = None
+    other_kernels: KernelSet | None = None  # Those from a second compiler.
+    triton: Dotted | None = None
+    own_ptxas: bool = False
+    older_cudnn: OlderCudnn | None = None
     pip: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
     needs_cuda_base: bool = False
@@ -58,6 +77,7 @@ class Build:
     row: Row
     is_variant: bool = False  # From the framework's own index.
     is_listed: bool = True
+    has_older_cudnn: bool = False
 
     @property
     def title(self) -> str:
@@ -74,11 +94,9 @@ class Build:
     @property
     def cuda_label(self) -> str:
         """The CUDA version as names give it."""
-        return (
-            self.row.cuda.partition(".")[0]
-            if frameworks()[self.framework].named_by_cuda_major
-            else self.row.cuda
-        )
+        if frameworks()[self.framework].named_by_cuda_major:
+            return self.row.cuda.partition(".")[0]
+        return self.row.cuda + (f"-cudnn{line_of(self.row.cudnn or '')}" if self.has_older_cudnn else "")
 
     @property
     def cuda_tag(self) -> str:
@@ -95,11 +113,14 @@ def builds(framework: Framework) -> list[Build]:
     """Oldest first."""
     found = []
     for row in load_yaml(MATRICES / "releases" / f"{framework}.yaml", list[Row]):
-        for its_row in (row, *(_row_of(variant, row) for variant in row.variants)):
-            found += [
-                Build(framework, Version(patch), released, its_row, is_variant=its_row is not row)
-                for patch, released in row.patches.items()
-            ]
+        usual = [Build(framework, Version(patch), released, row) for patch, released in row.patches.items()]
+        found += usual
+        for variant in row.variants:
+            its_row = _row_of(variant, row)
+            found += [replace(build, row=its_row, is_variant=True) for build in usual]
+        if row.older_cudnn:
+            its_row = _row_with(row.older_cudnn, row)
+            found += [replace(build, row=its_row, has_older_cudnn=True) for build in usual]
     return sorted(found, key=lambda build: build.version)
 
 
@@ -130,5 +151,13 @@ def _row_of(variant: Variant, row: Row) -> Row:
         cuda=variant.cuda,
         cudnn=variant.cudnn,
         sass=variant.sass or row.sass,
+        own_ptxas=variant.own_ptxas,
         source="the framework's lists of builds, and memory; the wheel was not opened",
     )
+
+
+def _row_with(older: OlderCudnn, row: Row) -> Row:
+    def swapped(packages: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(older.package if "cudnn" in package else package for package in packages)
+
+    return msgspec.structs.replace(row, cudnn=older.cudnn, pip=swapped(row.pip), conda=swapped(row.conda))

@@ -69,6 +69,7 @@ def _rank(build: Build, wishes: Sequence[Wish], host: Host, as_of: date | None) 
         not build.row.needs_cuda_base,
         -days_late,
         build.version,
+        not build.has_older_cudnn,
         # With no driver known, the older CUDA is the one that more drivers run.
         cuda if host.driver else tuple(-number for number in cuda),
     )

@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 Dotted = Annotated[str, Meta(pattern=r"\A[0-9]+(\.[0-9]+)*\Z")]
+Target = Annotated[str, Meta(pattern=r"\A[0-9]+\.[0-9][af]?\Z")]  # A capability that code is made for.
 
 
 @lru_cache(maxsize=4096)

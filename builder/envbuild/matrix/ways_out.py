@@ -35,6 +35,8 @@ def nothing_fits(wanted: Sequence[Build], host: Host, python: str | None) -> Not
     def use(build: Build) -> str:
         return f"use {build.row.package}=={build.version} ({name(build)})"
 
+    if arm := [one for one in fit(libraries_of(wanted[0]), host).findings if one.cause == "cpu-unsupported"]:
+        return NothingFits(arm, [])
     cures = [(driver, build) for build in wanted if (driver := _driver_for(build, host))]
     closest = cures[0][1] if cures else wanted[0]
     first, *rest = (one for one in fit(libraries_of(closest), host).findings if one.severity == "error")

@@ -50,7 +50,7 @@ def audit_python(python: Path, host: Host) -> list[Finding]:
         raise BadInput(
             f"{python} is not a Python installation.", "Give the path of bin/python in its environment."
         )
-    return survey_python(system, found).against(host)
+    return survey_python(system, found).against(host, is_native=True)
 
 
 def surveyed(image: Image, store: Store, *, fresh: bool = False) -> Survey:

@@ -105,6 +105,15 @@ def cudnn_findings(found: Installation, cudnn: Cudnn | None) -> Iterator[Finding
             f"{found} was built with cuDNN {dotted(compiled)}, but loads {dotted(loaded)}.",
             evidence=[found.system.tree.real(main.path) or main.path],
         )
+    # TensorFlow takes the faulty path only where it was compiled with 8.1 or later.
+    if found.framework == "tensorflow" and compiled >= (8, 1) and (8, 1) <= loaded < (8, 9, 2):
+        is_avoided = found.system.variables.get("CUDA_LAUNCH_BLOCKING") == "1"
+        yield finding(
+            "cudnn-rnn-corruption",
+            f"{found} loads cuDNN {dotted(loaded)}, whose masked LSTMs and GRUs go wrong at random"
+            + (", but for CUDA_LAUNCH_BLOCKING=1." if is_avoided else "."),
+            severity="note" if is_avoided else "warning",
+        )
     versions = {one.path: version for one in cudnn.libraries if (version := _version_of(found, one))}
     if len(set(versions.values())) > 1:
         yield finding(

@@ -1,43 +1,66 @@
 """What the loaded libraries ask of a host, in the terms of the matrix's fit rule."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from envbuild.checks.audit.cudnn import Cudnn
 from envbuild.checks.audit.installation import Installation
-from envbuild.checks.audit.rules import dotted, rules
+from envbuild.checks.audit.rules import dotted, release
+from envbuild.image.contents.fatbin import main_kernels
 from envbuild.image.contents.index import Kernels
+from envbuild.matrix.cuda import cuda_of_ptx, toolkit
 from envbuild.matrix.environment import GpuLibrary
+from envbuild.matrix.features import PRELOAD, cufft_library, own_ptxas_library, triton_libraries
 from envbuild.matrix.fit import cudnn_library, toolkit_library
+from envbuild.matrix.versions import line_of, numbers
+
+_MENDED_CUFFT = (10, 9)  # That of CUDA 11.8.
 
 
 def demands(found: Installation, cudnn: Cudnn | None) -> Iterator[GpuLibrary]:
     """The framework's first."""
     if not found.cuda:
         return
-    # A linker puts a library's own objects before those of static libraries, such as the cuDNN inside old
-    # PyTorch wheels, whose code for other GPUs is of no use alone.
-    kernels = found.main_gpu_code.elf.kernels if found.main_gpu_code else ()
-    usual = sorted(kernels, key=lambda one: one.leading)[-1:]
-    yield _with_code(GpuLibrary(str(found), found.cuda), usual)
+    own = GpuLibrary(str(found), found.cuda)
+    kernels = main_kernels(found.main_gpu_code.elf.kernels if found.main_gpu_code else ())
+    yield from [_with_code(own, [one]) for one in kernels] or [own]
     # NVIDIA's libraries have kernels of their own for each family, and choose among them at run time.
     for library in found.process.libraries:
         if library.name.startswith("libcublas.so"):
-            cuda = rules().cuda_of_ptx(library.elf.ptx_isa) if library.elf.ptx_isa else found.cuda
+            cuda = cuda_of_ptx(library.elf.ptx_isa) if library.elf.ptx_isa else found.cuda
             yield _with_code(replace(toolkit_library(cuda), name=library.name), library.elf.kernels)
     if cudnn:
         stated = cudnn_library(dotted(cudnn.version), cudnn.cuda or found.cuda)
         yield _with_code(stated, [one for library in cudnn.libraries for one in library.elf.kernels])
+    if found.framework == "torch":
+        yield from _for_features(found, found.cuda)
 
 
-def _with_code(library: GpuLibrary, kernels: Iterable[Kernels]) -> GpuLibrary:
-    kernels = list(kernels)
-    if not kernels:
-        return library
-    sass = _capabilities(target for one in kernels for target in one.sass)
-    return replace(library, sass=sass, ptx=_capabilities(target for one in kernels for target in one.ptx))
+def _for_features(found: Installation, cuda: str) -> Iterator[GpuLibrary]:
+    installed = found.distributions.active if found.distributions else {}
+    variables = found.system.variables
+    triton = installed.get("triton") or installed.get("pytorch-triton")
+    if found.files("torch/bin/ptxas"):
+        yield own_ptxas_library(cuda)
+    elif triton and release(triton.version) and not variables.get("TRITON_PTXAS_PATH"):
+        yield from triton_libraries(line_of(dotted(release(triton.version))))
+    wheel = installed.get("nvidia-cufft-cu11")
+    is_loaded = variables.get(PRELOAD) or any(
+        one.name.startswith("libcufft.") for one in found.process.libraries
+    )
+    if toolkit(cuda).cufft_fails_on and not (wheel and is_loaded and release(wheel.version) >= _MENDED_CUFFT):
+        yield cufft_library(cuda)
 
 
-def _capabilities(targets: Iterable[int]) -> tuple[str, ...]:
-    return tuple(f"{target // 10}.{target % 10}" for target in sorted(set(targets)))
+def _with_code(library: GpuLibrary, kernels: Sequence[Kernels]) -> GpuLibrary:
+    return replace(
+        library,
+        sass=_in_order(target for one in kernels for target in one.sass),
+        ptx=_in_order(target for one in kernels for target in one.ptx),
+        ptx_isa=max((one.ptx_isa for one in kernels if one.ptx_isa), key=numbers, default=None),
+    )
+
+
+def _in_order(targets: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(targets), key=lambda target: (numbers(target), target)))

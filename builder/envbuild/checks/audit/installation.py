@@ -12,6 +12,7 @@ from envbuild.checks.audit.interpreter import Python
 from envbuild.checks.audit.loader import Library, Process
 from envbuild.checks.audit.rules import Loading, dotted, release, rules
 from envbuild.checks.audit.system import System
+from envbuild.matrix.cuda import cuda_of_ptx
 from envbuild.matrix.environment import Framework
 from envbuild.matrix.releases import Build, builds_of
 
@@ -112,7 +113,7 @@ class Installation:
         isa = self.main_gpu_code and self.main_gpu_code.elf.ptx_isa
         linked = " ".join(name for one in self.own_libraries for name in one.elf.needed)
         runtime = re.search(r"libcu(?:dart|blas)\S{0,20}\.so\.(\d\d?)(\.\d)?", linked)
-        return rules().cuda_of_ptx(isa) if isa else runtime and runtime[1] + (runtime[2] or ".0")
+        return cuda_of_ptx(isa) if isa else runtime and runtime[1] + (runtime[2] or ".0")
 
     @cached_property
     def opener(self) -> Library | None:

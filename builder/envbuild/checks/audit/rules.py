@@ -37,7 +37,6 @@ class Rules(Record, frozen=True):
     frameworks: dict[Framework, Loading]
     sonames: dict[str, dict[str, str]]
     cudnn_parts: dict[str, tuple[str, ...]]
-    ptx_versions: dict[str, str]
     cuda_library: str
     driver_library: str
 
@@ -45,10 +44,6 @@ class Rules(Record, frozen=True):
         major, minor = cuda.split(".")
         number = self.sonames[at_or_before(cuda, self.sonames)][library]
         return f"lib{library}.so.{number.replace('X', major).replace('Y', minor)}"
-
-    def cuda_of_ptx(self, isa: str) -> str:
-        major, minor = isa.split(".")
-        return self.ptx_versions.get(isa, f"{int(major) + 4}.{minor}")
 
     def is_cuda(self, name: str) -> bool:
         return bool(re.match(self.cuda_library, name))

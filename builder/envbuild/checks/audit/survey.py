@@ -28,8 +28,8 @@ class Survey(Record, frozen=True):
     findings: tuple[Finding, ...]
     libraries: tuple[GpuLibrary, ...]
 
-    def against(self, host: Host) -> list[Finding]:
-        verdicts = fit(self.libraries, host).findings if self.libraries else ()
+    def against(self, host: Host, *, is_native: bool = False) -> list[Finding]:
+        verdicts = fit(self.libraries, host, is_native=is_native).findings if self.libraries else ()
         return by_severity((*self.findings, *verdicts))
 
 

@@ -2,31 +2,50 @@
 
 A fat binary is a 16-byte header and a run of entries, each machine code or PTX for one capability. They are
 found by their magic number: the section table comes last in a file, and kernels that are generated at build
-time lie in .rodata, outside .nv_fatbin. Only headers are read; the code between them is skipped.
+time lie in .rodata, outside .nv_fatbin. Only headers are read, and the opening of PTX for which the
+header may not give the whole target: it says 90 for sm_90a too. The rest is skipped.
 """
 
 import struct
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from mmap import mmap
 
 import re2
 
 from envbuild.image.contents.index import Kernels
+from envbuild.image.contents.ptx import bytes_needed, target_suffix
 
 _MAGIC = b"\x50\xed\x55\xba\x01\x00\x10"  # 0xBA55ED50, version 1, a header of 16 bytes.
 _BYTES = re2.Options()
 _BYTES.encoding = re2.Options.Encoding.LATIN1
 _NEXT_MAGIC = re2.compile(re2.escape(_MAGIC), _BYTES)  # Several times as fast as `find`, and frees the GIL.
 _HEADER = struct.Struct("<8xQ")  # The size of the entries.
-_ENTRY = struct.Struct("<H2xIQ8xHHI")  # Kind, header size, code size, minor and major version, capability.
-_SMALLEST_ENTRY = 48
+# Kind, header size, code size, minor and major version, capability, flags.
+_ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")
 _PTX, _MACHINE_CODE = 1, 2
+_SUFFIX_FLAGS = 0x300000  # Set by CUDA 12.8 and later, for a target with a suffix.
+_SUFFIXES = {0x100000: "a", 0x200000: "f"}
+_FIRST_WITH_SUFFIXES = 90
 
 LEADING = 64
 MAX_HEADERS = 1_000_000
 MAX_TARGET_SETS = 1000
 
-_Targets = tuple[tuple[int, ...], tuple[int, ...]]
+_Target = tuple[int, str]  # A capability, and its suffix.
+_Targets = tuple[frozenset[_Target], frozenset[_Target], tuple[int, int]]
+
+
+@dataclass
+class _Opening:
+    """The first bytes of a PTX entry, which may come in several chunks."""
+
+    capability: int
+    flags: int
+    start: int
+    size: int
+    data: bytes = b""
 
 
 class FatbinReader:
@@ -36,21 +55,24 @@ class FatbinReader:
         self._next = 0  # Where the next entry is, or where the search goes on.
         self._end = 0  # The end of the fat binary that is being read.
         self.headers = 0
-        self._sass: set[int] = set()
-        self._ptx: set[int] = set()
+        self._sass: set[_Target] = set()
+        self._ptx: set[_Target] = set()
         self._isa = (0, 0)
-        self._newest_isa = (0, 0)
+        self._opening: _Opening | None = None
         self._found = 0
         self._all: Counter[_Targets] = Counter()
         self._leading: Counter[_Targets] = Counter()
 
     @property
     def kernels(self) -> tuple[Kernels, ...]:
-        return tuple(Kernels(*targets, count, self._leading[targets]) for targets, count in self._all.items())
+        return tuple(
+            Kernels(_named(sass), _named(ptx), _dotted(isa), count, self._leading[sass, ptx, isa])
+            for (sass, ptx, isa), count in self._all.items()
+        )
 
     @property
     def ptx_isa(self) -> str | None:
-        return "{}.{}".format(*self._newest_isa) if any(self._newest_isa) else None
+        return _dotted(max((isa for _, _, isa in self._all), default=(0, 0)))
 
     def feed(self, chunk: bytes | mmap) -> bool:
         """Reads the file's next bytes, and says whether they were all GPU code."""
@@ -64,7 +86,11 @@ class FatbinReader:
     def _read(self, data: bytes | mmap, start: int) -> int:
         """`data` lies at `start` in the file. Returns how many of its bytes are not GPU code."""
         other_bytes = 0
-        while (at := self._next - start) + _ENTRY.size <= len(data) and self.headers < MAX_HEADERS:
+        while self.headers < MAX_HEADERS:
+            if self._opening:
+                self._read_opening(self._opening, data, start)
+            if (at := self._next - start) + _ENTRY.size > len(data):
+                break
             if self._next < self._end:
                 self._read_entry(*_ENTRY.unpack_from(data, at))
             elif data[at : at + len(_MAGIC)] == _MAGIC:
@@ -77,26 +103,68 @@ class FatbinReader:
                 skipped = (found.start() if found else len(data) - len(_MAGIC) + 1) - at
                 other_bytes += skipped
                 self._next += skipped
-        self._tail = data[at:] if self.headers < MAX_HEADERS else b""
+        self._tail = data[self._next - start :] if self.headers < MAX_HEADERS else b""
         return other_bytes
 
-    def _read_entry(self, kind: int, header: int, size: int, minor: int, major: int, capability: int) -> None:
+    def _read_entry(
+        self, kind: int, header: int, size: int, minor: int, major: int, capability: int, flags: int
+    ) -> None:
         self.headers += 1
-        if header < _SMALLEST_ENTRY or self._next + header + size > self._end or not 10 <= capability < 1000:
+        if header < _ENTRY.size or self._next + header + size > self._end or not 10 <= capability < 1000:
             self._end = 0  # The magic number was chance, or the data is damaged: search on from here.
             return
+        suffix = _SUFFIXES.get(flags & _SUFFIX_FLAGS, "")
         if kind == _MACHINE_CODE:
-            self._sass.add(capability)
+            self._sass.add((capability, suffix))
         elif kind == _PTX:
-            self._ptx.add(capability)
             self._isa = max(self._isa, (major, minor))
+            if suffix or capability < _FIRST_WITH_SUFFIXES:
+                self._ptx.add((capability, suffix))
+            else:
+                self._opening = _Opening(
+                    capability, flags, self._next + header, min(size, bytes_needed(flags))
+                )
         self._next += header + size
-        if self._next == self._end and (self._sass or self._ptx):
-            self._count((tuple(sorted(self._sass)), tuple(sorted(self._ptx))))
+        self._count_if_whole()
 
-    def _count(self, targets: _Targets) -> None:
+    def _read_opening(self, opening: _Opening, data: bytes | mmap, start: int) -> None:
+        at = opening.start - start
+        opening.data += data[at + len(opening.data) : at + opening.size]
+        if len(opening.data) == opening.size:
+            self._ptx.add((opening.capability, target_suffix(opening.data, opening.flags)))
+            self._opening = None
+            self._count_if_whole()
+
+    def _count_if_whole(self) -> None:
+        if self._next != self._end or self._opening or not (self._sass or self._ptx):
+            return
+        targets = frozenset(self._sass), frozenset(self._ptx), self._isa
         if targets in self._all or len(self._all) < MAX_TARGET_SETS:
             self._all[targets] += 1
             self._leading[targets] += self._found < LEADING
             self._found += 1
-            self._newest_isa = max(self._newest_isa, self._isa)
+
+
+def _named(targets: frozenset[_Target]) -> tuple[str, ...]:
+    return tuple(f"{capability // 10}.{capability % 10}{suffix}" for capability, suffix in sorted(targets))
+
+
+def _dotted(isa: tuple[int, int]) -> str | None:
+    return "{}.{}".format(*isa) if any(isa) else None
+
+
+def main_kernels(kernels: Sequence[Kernels]) -> list[Kernels]:
+    """The kernels of a framework's library that every program needs: the usual ones, then any others.
+
+    A linker puts a library's own objects before those of static libraries, such as the cuDNN inside old
+    PyTorch wheels, whose code for other GPUs is of no use alone. TensorFlow has two sets of its own, from two
+    compilers. Its second has machine code for the same GPUs or more, and PTX of another version.
+    """
+    usual = sorted(kernels, key=lambda one: one.leading)[-1:]
+    others = [
+        other
+        for one in usual
+        for other in kernels
+        if other != one and one.ptx and other.ptx and set(other.sass) >= set(one.sass)
+    ]
+    return usual + sorted(others, key=lambda one: one.count)[-1:]

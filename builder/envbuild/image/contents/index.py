@@ -21,10 +21,11 @@ OPAQUE = ".wh..wh..opq"
 
 
 class Kernels(msgspec.Struct, frozen=True, array_like=True):
-    """The fat binaries of one file that were compiled for the same targets. 75 is capability 7.5."""
+    """The fat binaries of one file that were compiled for the same targets, such as 7.5 or 9.0a."""
 
-    sass: tuple[int, ...]
-    ptx: tuple[int, ...]
+    sass: tuple[str, ...]
+    ptx: tuple[str, ...]
+    ptx_isa: str | None
     count: int
     leading: int  # How many of them are among the file's first.
 
@@ -88,5 +89,5 @@ def kept_index(store: Store, diff_id: str) -> list[Entry] | None:
 
 @cache
 def _scanner_version() -> str:
-    sources = (Path(__file__).with_name(f"{name}.py") for name in ("index", "scan", "elf", "fatbin"))
+    sources = (Path(__file__).with_name(f"{name}.py") for name in ("index", "scan", "elf", "fatbin", "ptx"))
     return digest_of(b"".join(map(Path.read_bytes, sources)))
