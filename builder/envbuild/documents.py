@@ -1,5 +1,6 @@
 """Reads YAML into typed records, naming the file, line and field of a mistake."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,12 +21,14 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     """The base of every record that is read from a file. A misspelt key is an error."""
 
 
-def read_text(path: Path) -> str:
-    """A user's text file, with or without a BOM, whatever its line endings."""
+def read_text(path: Path, *, errors: str = "strict") -> str:
+    """A user's text file, in UTF-8 or in the UTF-16 that PowerShell writes, whatever its line endings."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"{path} is larger than the limit of {MAX_BYTES >> 20} MiB.")
-        return path.read_text(encoding="utf-8-sig")
+        with path.open("rb") as file:
+            encoding = json.detect_encoding(file.read(4))
+        return path.read_text("utf-8-sig" if encoding == "utf-8" else encoding, errors)
     except UnicodeDecodeError:
         raise BadInput(f"{path} is not UTF-8 text.", "Save it as UTF-8.") from None
     except OSError as error:
@@ -37,8 +40,11 @@ def load_yaml(path: Path, shape: type[T]) -> T:
 
 
 def parse_yaml(text: str, shape: type[T], origin: str) -> T:
-    """Scalars stay text until `shape` says otherwise, so 2.10 is never 2.1. An empty key counts as absent."""
-    reader = _Reader(origin)
+    """Scalars stay text until `shape` says otherwise, so 2.10 is never 2.1. An empty key counts as absent.
+
+    So do `null` and `~`, but for the items under the keys that `shape.verbatim` lists.
+    """
+    reader = _Reader(origin, getattr(shape, "verbatim", ()))
     try:
         plain = reader.read(text)
         return msgspec.convert(plain, shape, strict=False)
@@ -51,11 +57,23 @@ def parse_yaml(text: str, shape: type[T], origin: str) -> T:
         raise reader.explain(str(error), shape) from None
 
 
+def commented_places(text: str) -> dict[str, str]:
+    """The comments that end lines, by the places (such as `.pip[0]`) of the values on those lines."""
+    reader = _Reader("", ())
+    reader.read(text)
+    lines = [
+        re.search(r"""^(?:"(?:\\.|[^"\\])*"|'[^']*'|[^"'])*?\s#\s*(.+)""", one) for one in text.split("\n")
+    ]
+    found = {place: lines[min(line, len(lines)) - 1] for place, line in reader.lines.items()}
+    return {place: comment[1].strip() for place, comment in found.items() if comment}
+
+
 class _Reader:
     """Builds plain values from the parser's events, within the limits, and notes the line of each."""
 
-    def __init__(self, origin: str) -> None:
+    def __init__(self, origin: str, verbatim: tuple[str, ...]) -> None:
         self.origin = origin
+        self.verbatim = tuple(f".{key}{sign}" for key in verbatim for sign in "[.")
         self.lines: dict[str, int] = {}
         self.anchors: dict[str, tuple[Any, int]] = {}
         self.values = 0
@@ -87,7 +105,8 @@ class _Reader:
             self.values += size
             return value
         if isinstance(event, yaml.ScalarEvent):
-            value = None if not event.style and event.value in ("", "~", "null") else event.value
+            nothing = ("",) if where.startswith(self.verbatim) else ("", "~", "null")
+            value = None if not event.style and event.value in nothing else event.value
         elif isinstance(event, yaml.SequenceStartEvent):
             value = []
             while not isinstance(item := next(self.events), yaml.SequenceEndEvent):
@@ -110,7 +129,9 @@ class _Reader:
             self.lines[f"{where}.{key.value}"] = line
             mapping[key.value] = self._value(next(self.events), f"{where}.{key.value}", depth + 1)
         merged = mapping.pop("<<", None)
-        inherited = merged if isinstance(merged, dict) else {}
+        inherited: dict[str, Any] = {}
+        for source in reversed(merged if isinstance(merged, list) else [merged]):
+            inherited |= source if isinstance(source, dict) else {}
         return {key: value for key, value in (inherited | mapping).items() if value is not None}
 
     def explain(self, message: str, shape: type[Any]) -> BadInput:

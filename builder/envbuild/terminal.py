@@ -17,16 +17,29 @@ if TYPE_CHECKING:
 Advance = Callable[[int], None]
 
 _SECONDS_BETWEEN_LOG_LINES = 5
+# The user of an SSH address is no secret, unlike its password. A careless password may hold a slash.
+_LOGIN = re.compile(
+    r"((?<!ssh)://|ssh://(?=[^/\s@]*:))(?:[^/\s]+@|[^/\s:@\[]+:(?!\d+/)[^\s@]{1,200}@(?!sha256:))"
+)
+_SECRET_PARAMETER = re.compile(
+    r"([?&][\w.-]{0,40}(?:token|key|secret|passw(?:or)?d|sig|signature|credential|auth)=)[^&#\s'\"`]+",
+    re.IGNORECASE,
+)
 _bars_lock = threading.Lock()
 
 
 def printable(text: str) -> str:
     """Text from images, logs and servers cannot steer the terminal."""
-    return without_controls(without_credentials(text))
+    return without_controls(reportable(text))
+
+
+def reportable(text: str) -> str:
+    """Without credentials, and with the bytes of a file name that is not UTF-8 spelt out."""
+    return re.sub("[\udc80-\udcff]", lambda byte: f"\\x{ord(byte[0]) & 0xFF:x}", without_credentials(text))
 
 
 def without_credentials(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s]+@", "", text)
+    return _SECRET_PARAMETER.sub(r"\1***", _LOGIN.sub(r"\1", text))
 
 
 def say(message: str) -> None:

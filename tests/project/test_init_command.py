@@ -52,7 +52,9 @@ def test_projects_whose_folders_share_a_name_get_their_own(tmp_path):
     )
 )
 def test_a_projects_text_stays_text_in_the_file(tmp_path_factory, value):
-    conda = yaml.safe_dump({"dependencies": ["pytorch=2.0.1"], "variables": {"A": value}}, default_style='"')
+    conda = yaml.safe_dump(
+        {"dependencies": ["pytorch=2.0.1"], "variables": {"XLA_FLAGS": value}}, default_style='"'
+    )
     files = {"environment.yml": conda, "x\nsetup: [reboot] #.py": "import scipy"}
     done = initialised(tmp_path_factory.mktemp("p"), files)
-    assert done.environment.variables["A"] == value and done.environment.setup == ()
+    assert done.environment.variables["XLA_FLAGS"] == value and done.environment.setup == ()

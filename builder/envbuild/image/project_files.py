@@ -1,57 +1,75 @@
-"""The files that a project's `copy` names, less what its .dockerignore leaves out."""
+"""A project's files as the entries of a layer."""
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 from envbuild.blobs import key_of
-from envbuild.documents import read_text
-from envbuild.errors import BadInput
 from envbuild.packages.entries import Entry, chunks_of, folder, named, reading, symlink, under
-from envbuild.places import home
+from envbuild.project.selection import CREDENTIALS, Selection
+from envbuild.terminal import progress, say, size_text
 
-# Where credentials live. `!.env` in .dockerignore brings one back.
-_PRIVATE = ["**/.git", "**/.env", "**/.netrc", "**/.pypirc", "**/.git-credentials", "**/.ssh", "**/.aws"]
-
-
-def project_paths(root: Path, wanted: Iterable[str]) -> list[str]:
-    from docker.utils.build import PatternMatcher
-
-    prefixes = []
-    for text in wanted:
-        path = Path(os.path.normpath(root / text))
-        if not os.path.lexists(path) or not path.is_relative_to(root) or path.parent.resolve() != path.parent:
-            raise BadInput(f"{text} is not a file or folder in {root}.")
-        prefixes.append(f"{path}/")
-    ignore = root / ".dockerignore"
-    lines = map(str.strip, read_text(ignore).splitlines() if ignore.exists() else ())
-    matcher = PatternMatcher([*_PRIVATE, *(line for line in lines if line and not line.startswith("#"))])
-    found = (name for name in matcher.walk(str(root)) if f"{root}/{name}/".startswith(tuple(prefixes)))
-    return sorted(name for name in found if not f"{root}/{name}/".startswith(f"{home()}/"))
+_MOST_NAMES_SHOWN = 8
+_WORTH_NAMING = 50_000_000  # Bytes: past this, it is seldom code.
 
 
-def files_key(root: Path, names: list[str]) -> str:
+def files_key(files: Selection) -> str:
     """Changes whenever one of the files does, without reading them."""
-    states = ((name, (root / name).lstat()) for name in names)
-    return key_of(
-        str(root),
-        [(ascii(name), stat.S_ISDIR(one.st_mode) or (one.st_size, one.st_ctime_ns)) for name, one in states],
-    )
+    states = [
+        (ascii(name), stat.S_ISDIR(one.st_mode) or (one.st_size, one.st_ctime_ns))
+        for name, one in files.taken.items()
+    ]
+    return key_of(ascii(files.root), states)
 
 
-def project_entries(root: Path, names: list[str], destination: str) -> Iterator[Entry]:
-    for name in names:
-        source = root / name
-        status = source.lstat()
-        with reading(name):
-            path = under(destination, name)
-        if stat.S_ISLNK(status.st_mode):
-            yield symlink(path, os.readlink(source))
-        elif stat.S_ISDIR(status.st_mode):
-            yield folder(path)
-        elif stat.S_ISREG(status.st_mode):
-            mode = 0o755 if status.st_mode & 0o100 else 0o644
-            with source.open("rb") as stream:
-                chunks = named(chunks_of(stream, status.st_size), name)
-                yield Entry(path, mode=mode, size=status.st_size, chunks=chunks)
+def report_files(files: Selection, label: str) -> None:
+    sizes: Counter[str] = Counter()
+    count = 0
+    for name, status in files.taken.items():
+        if stat.S_ISREG(status.st_mode):
+            sizes["".join(name.partition("/")[:2])] += status.st_size
+            count += 1
+    say(f"{label} takes {count:,} file{'s' * (count != 1)}, {size_text(sizes.total())}.")
+    if large := [f"{name} ({size_text(size)})" for name, size in sizes.most_common() if size > _WORTH_NAMING]:
+        say(f"  Large: {_listed(large)}. To leave one out, ignore it or narrow `copy`.")
+    for reason, names in sorted(files.left_out.items()):
+        if names and reason == CREDENTIALS:
+            way_in = "To take one, name the file in `copy`, or after a ! in .dockerignore."
+            say(f"  Left out ({reason}): {_listed(names, 5 * _MOST_NAMES_SHOWN)}. {way_in}")
+        elif names:
+            say(f"  Left out ({reason}): {_listed(sorted(names, key=lambda name: name.count('/')))}.")
+    if files.code_with_secrets:
+        say(
+            f"warning: this code goes into the image with a key or token: {_listed(files.code_with_secrets)}."
+        )
+
+
+def _listed(names: Sequence[str], most: int = _MOST_NAMES_SHOWN) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def project_entries(files: Selection, destination: str, label: str) -> Iterator[Entry]:
+    total = sum(one.st_size for one in files.taken.values() if stat.S_ISREG(one.st_mode))
+    with progress(label, total if total > _WORTH_NAMING else 0) as advance:
+
+        def counted(chunks: Iterator[bytes]) -> Iterator[bytes]:
+            for chunk in chunks:
+                yield chunk
+                advance(len(chunk))
+
+        for name, status in files.taken.items():
+            source = files.root / name
+            with reading(name):
+                path = under(destination, name)
+            if stat.S_ISLNK(status.st_mode):
+                yield symlink(path, os.readlink(source))
+            elif stat.S_ISDIR(status.st_mode):
+                yield folder(path)
+            elif stat.S_ISREG(status.st_mode):
+                mode = 0o755 if status.st_mode & 0o100 else 0o644
+                with source.open("rb") as stream:
+                    size = os.fstat(stream.fileno()).st_size
+                    yield Entry(
+                        path, mode=mode, size=size, chunks=counted(named(chunks_of(stream, size), name))
+                    )

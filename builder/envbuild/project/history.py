@@ -1,5 +1,6 @@
 """What git knows of a project: when its code last changed, and what is not checked out."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -13,12 +14,12 @@ def last_commit(root: Path, manifests: Sequence[str]) -> date | None:
     """The day of the last commit to the code or the manifests. None without git's history."""
     paths = [*_CODE, *(f":(literal){name}" for name in manifests)]
     # A repository's own settings could name a program to check signatures with.
-    seconds = _git(root, "log", "-1", "--no-show-signature", "--format=%ct", "--", *paths).strip()
+    seconds = git_output(root, "log", "-1", "--no-show-signature", "--format=%ct", "--", *paths).strip()
     return _day(int(seconds)) if seconds.isdigit() else None
 
 
 def empty_submodules(root: Path) -> list[str]:
-    entries = _git(root, "config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$")
+    entries = git_output(root, "config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$")
     paths = [entry.partition("\n")[2] for entry in entries.split("\0") if entry]
     return [path for path in paths if (root / path).is_dir() and not any((root / path).iterdir())]
 
@@ -32,9 +33,10 @@ def _day(seconds: float) -> date:
     return datetime.fromtimestamp(min(seconds, datetime.now(UTC).timestamp()), UTC).date()
 
 
-def _git(root: Path, *arguments: str) -> str:
+def git_output(root: Path, *arguments: str) -> str:
     """Empty without git, or outside a repository."""
     if not shutil.which("git"):
         return ""
-    command = ["git", "-C", str(root), *arguments]
-    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False).stdout
+    # Reading the index would start the program that the repository names as its monitor.
+    command = ["git", "-c", "core.fsmonitor=false", "-C", str(root), *arguments]
+    return os.fsdecode(subprocess.run(command, capture_output=True, check=False).stdout)

@@ -112,6 +112,21 @@ class Images(Record, frozen=True):
     tensorflow_1: FrameworkImage
 
 
+class Secrets(Record, frozen=True):
+    folders: Names
+    files: Names
+    templates: Names
+    keys_or_certificates: Names
+    may_hold_logins: Names
+    harmless_variables: Names
+    variables_of_the_old_system: Names
+
+
+@cache
+def known_secrets() -> Secrets:
+    return load_yaml(_TABLES / "secrets.yaml", Secrets)
+
+
 @cache
 def known_imports() -> Imports:
     return load_yaml(_TABLES / "imports.yaml", Imports)

@@ -1,13 +1,14 @@
 """envbuild.yaml as a record. The editors' JSON schema is generated from it."""
 
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, field
 
 from envbuild.documents import Record
 
 MANIFEST_FILE = "envbuild.yaml"
+BACKUP_FILE = f"{MANIFEST_FILE}.bak"
 WORKDIR = "/workspace"  # Where the project is inside a container.
 
 Texts = tuple[str, ...]
@@ -32,6 +33,8 @@ class ExtraIndex(Record, frozen=True):
 class Manifest(Record, frozen=True, kw_only=True):
     """A project's training environment."""
 
+    verbatim: ClassVar[Texts] = ("command", "variables")
+
     format: Annotated[Literal[1], Meta(description="The version of this file's format.")] = 1
     name: Annotated[str | None, Meta(description="The image's tag.")] = None
     framework: Annotated[
@@ -52,17 +55,25 @@ class Manifest(Record, frozen=True, kw_only=True):
     indexes: Annotated[tuple[ExtraIndex, ...], Meta(description="More package indexes.")] = ()
     conda: Annotated[Texts, Meta(description="conda-forge packages, such as openmpi=4.1.")] = ()
     debian: Annotated[Texts, Meta(description="Debian 12 packages, by name.")] = ()
-    variables: Annotated[dict[str, Scalar], Meta(description="Environment variables.")] = field(
-        default_factory=dict
-    )
+    variables: Annotated[
+        dict[str, Scalar],
+        Meta(description="Environment variables. $PATH and the like mean the image's own values."),
+    ] = field(default_factory=dict)
 
     extensions: Annotated[
         Texts, Meta(description="Requirements or folders to compile against the framework, in a container.")
     ] = ()
     nvcc: Annotated[bool, Meta(description="Add the CUDA compiler and headers, for extensions.")] = False
     setup: Annotated[Texts, Meta(description="Shell commands, run in a container during the build.")] = ()
-    copy: Annotated[Texts, Meta(description="Paths to copy into the image, honouring .dockerignore.")] = ()
+    copy: Annotated[
+        Texts, Meta(description="Paths to copy into the image, less ignored files and credentials.")
+    ] = ()
     command: Annotated[
         Texts | str, Meta(description="The default command: a list, or words quoted as in a shell.")
     ] = ()
     checks: Annotated[Texts, Meta(description="Shell commands that `validate` runs after its own.")] = ()
+
+    init_read: Annotated[
+        dict[str, Scalar],
+        Meta(description="Checksums of the files that init read, so that `run` notices edits."),
+    ] = field(default_factory=dict)

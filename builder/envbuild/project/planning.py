@@ -20,8 +20,11 @@ from envbuild.project.manifest import WORKDIR, ExtraIndex
 from envbuild.project.packages import add_packages
 from envbuild.project.readers.declared import Declared
 from envbuild.project.readers.survey import read_manifests
+from envbuild.project.secrets import is_harmless
 from envbuild.project.stack import Question, Stack, choose_stack
 from envbuild.project.validation import DEBIAN_PACKAGE, VARIABLE
+
+_WHY_NOT_CARRIED = "may be a secret, or describe another system"
 
 
 @dataclass(frozen=True)
@@ -124,7 +127,7 @@ def _settle_date(draft: Draft, stack: Stack) -> None:
 
 
 def _carry_over(draft: Draft, manifest: Declared, stack: Stack) -> None:
-    draft.left_out += manifest.left_out
+    draft.left_out += dict.fromkeys(manifest.left_out)
     if manifest.unreadable:
         draft.left_out.append(manifest.unreadable)
         message = f"{manifest.origin} was passed over. {manifest.unreadable}"
@@ -140,9 +143,7 @@ def _carry_over(draft: Draft, manifest: Declared, stack: Stack) -> None:
     for spec in manifest.conda:
         if spec != stack.environment.framework:
             draft.conda.setdefault(spec, manifest.origin)
-    for name, value in manifest.variables.items():
-        if re.fullmatch(VARIABLE, name) and value.isprintable():
-            draft.variables.setdefault(name, Choice(value, manifest.origin))
+    _carry_over_variables(draft, manifest)
     for url, packages in manifest.indexes.items():
         if matches(urlsplit(url).hostname or "", known_distributions().mirror_hosts):
             draft.left_out.append(f"{url} ({manifest.origin}): to use a mirror, set ENVBUILD_PYPI_MIRROR")
@@ -150,6 +151,22 @@ def _carry_over(draft: Draft, manifest: Declared, stack: Stack) -> None:
             draft.indexes[ExtraIndex(_index_name(url, draft), url, tuple(dict.fromkeys(packages)))] = (
                 manifest.origin
             )
+
+
+def _carry_over_variables(draft: Draft, manifest: Declared) -> None:
+    others = []
+    for name, value in manifest.variables.items():
+        if not re.fullmatch(VARIABLE, name):
+            continue
+        if value and value.isprintable() and is_harmless(name, value):
+            draft.variables.setdefault(name, Choice(value, manifest.origin))
+        else:
+            others.append(name)
+            draft.left_out.append(f"the variable {name} ({manifest.origin}): it {_WHY_NOT_CARRIED}")
+    if others:
+        message = f"Variables of {manifest.origin} were not copied, as each {_WHY_NOT_CARRIED}: "
+        fix = "Add those that training needs under `variables`. Give a secret with `run -e NAME` instead."
+        draft.tell("requirement-changed", f"{message}{', '.join(others)}.", fix, "note")
 
 
 def _is_the_matrixs_own(url: str) -> bool:

@@ -13,6 +13,7 @@ from envbuild.errors import BadInput
 from envbuild.project.knowledge import conda_names, matches
 from envbuild.project.readers.declared import Declared
 from envbuild.project.readers.pip import PipReader
+from envbuild.project.secrets import redacted
 
 
 class _CondaEnvironment(Struct):
@@ -68,7 +69,7 @@ def _parts(text: str, declared: Declared) -> tuple[str, str, str]:
     try:
         spec = MatchSpec(text)
     except InvalidMatchSpecError as error:
-        raise BadInput(f"{declared.origin}: {text!r} is not a conda package: {error}.") from None
+        raise BadInput(redacted(f"{declared.origin}: {text!r} is not a conda package: {error}.")) from None
     # pip has no "or". Of such alternatives the last is usually the newest, which conda would take.
     versions = (spec.version or "*").rpartition("|")[2]
     # To conda, =1.19.2 means 1.19.2.*, but only a whole pin beats the date.

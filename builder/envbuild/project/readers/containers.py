@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from dockerfile_parse import DockerfileParser
+from dockerfile_parse.util import get_key_val_dictionary  # type: ignore[import-untyped]
 from msgspec import Struct, field
 
 from envbuild.documents import parse_yaml
@@ -12,13 +13,9 @@ from envbuild.project.knowledge import known_images
 from envbuild.project.readers.declared import Declared
 from envbuild.project.readers.pip import PipReader
 from envbuild.project.readers.shell import read_shell_command
+from envbuild.project.secrets import is_secret_name
 
-# These describe the old image's layout or the author's machine, or may be secret.
-_NOT_CARRIED_OVER = re.compile(
-    r"PATH|HOME|ROOT|DIR|VERSION|CUDA|CUDNN|NV|CONDA|MAMBA|PIP|UV_|POETRY|VIRTUAL|DEBIAN|^LANG|^LC_|^TZ$|SHELL|^TERM"
-    r"|PROXY|TOKEN|SECRET|PASS|KEY|AUTH|CREDENTIAL|USER|^LD_",
-    re.IGNORECASE,
-)
+_LONGEST_VALUE = 1000
 _HERE_DOCUMENT = re.compile(
     r"""^(RUN|COPY) ([^\n<]*+)(?<![^ ])<<-?["']?([A-Za-z_]\w*+)([^\n]*+)\n(.*?)(?:^\t*\3$|\Z)""",
     re.MULTILINE | re.DOTALL,
@@ -57,8 +54,7 @@ def read_dockerfile(path: Path, declared: Declared) -> None:
     content = _HERE_DOCUMENT.sub(_as_one_instruction, declared.text(path))
     parser = DockerfileParser(fileobj=io.BytesIO(content.encode()), cache_content=True)
     values: dict[str, str] = {}
-    for step, context in zip(parser.structure, parser.context_structure, strict=True):
-        values = context.line_args | values | context.line_envs
+    for step in parser.structure:
         text = _substituted(step["value"], values)
         where = f"{declared.origin}, line {step['startline'] + 1}"
         if step["instruction"] == "FROM":
@@ -67,9 +63,16 @@ def read_dockerfile(path: Path, declared: Declared) -> None:
             if text.startswith("["):
                 text = re.sub(r'"\s*,\s*"', '" "', text.strip("[] "))
             read_shell_command(re.sub(r"^(--\S+\s+)+", "", text), path.parent, declared, where)
-        for name, value in context.line_envs.items():
-            if not _NOT_CARRIED_OVER.search(name) and re.fullmatch(r"[\w.,:=-]+", value):
-                declared.variables[name] = value
+        elif step["instruction"] in ("ARG", "ENV"):
+            assigned = _assignments(step["value"], values, declared, where)
+            # A secret stays a reference, so that it reaches no address or other variable.
+            plain = {name: value for name, value in assigned.items() if not is_secret_name(name)}
+            if step["instruction"] == "ARG":
+                values |= {name: value for name, value in plain.items() if not values.get(name)}
+            else:
+                values |= plain
+                # A reference that is left means something of the old image's.
+                declared.variables |= {name: None if "$" in one else one for name, one in assigned.items()}
     pythons = (re.fullmatch(r"python(3\.\d+)(-dev)?", package) for package in declared.debian)
     if python := next(filter(None, pythons), None):
         declared.want_python(python[1])
@@ -89,8 +92,23 @@ def _as_one_instruction(found: re.Match[str]) -> str:
     )
 
 
+def _assignments(text: str, values: dict[str, str], declared: Declared, where: str) -> dict[str, str]:
+    """The parser's own expansion has no limit: each `ENV A=$A$A` would double the memory."""
+    try:
+        pairs = get_key_val_dictionary(text)
+    except (ValueError, IndexError):
+        declared.left_out.append(f"variables ({where}): they are not written as NAME=value")
+        return {}
+    return {name: _substituted(value, values)[:_LONGEST_VALUE] for name, value in pairs.items()}
+
+
 def _substituted(text: str, values: dict[str, str]) -> str:
-    return re.sub(r"\$\{(\w+)\}|\$(\w+)", lambda use: values.get(use[1] or use[2], use[0])[:1000], text)
+    def value(use: re.Match[str]) -> str:
+        name = use[1] or use[3]
+        default = None if is_secret_name(name) else use[2]
+        return values.get(name) or default or values.get(name, use[0])
+
+    return re.sub(r"\$\{(\w+)(?::?-([^{}$]*))?\}|\$(\w+)", value, text)
 
 
 def _read_image(reference: str, declared: Declared, where: str) -> None:

@@ -14,8 +14,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 
 from envbuild.errors import BadInput
-from envbuild.project.validation import has_credentials
-from envbuild.terminal import without_credentials
+from envbuild.project.secrets import has_secret_folder, public_addresses, redacted
 
 T = TypeVar("T")
 
@@ -46,7 +45,7 @@ class Declared:
     indexes: dict[str, list[str]] = field(default_factory=dict)  # Address: the packages bound to it.
     conda: list[str] = field(default_factory=list)
     debian: list[str] = field(default_factory=list)
-    variables: dict[str, str] = field(default_factory=dict)
+    variables: dict[str, str | None] = field(default_factory=dict)  # None: its value is not known.
     own_names: list[str] = field(default_factory=list)  # Distributions that the project itself provides.
     own_folders: list[Path] = field(default_factory=list)  # Where those are imported from.
     compiled: list[Path] = field(default_factory=list)  # Folders whose setup.py builds extensions.
@@ -74,7 +73,7 @@ class Declared:
         try:
             return msgspec.convert(parse(self.text(path)), shape)
         except (ValueError, RecursionError) as error:
-            raise BadInput(f"Cannot read {self.name_of(path)}: {error}.") from None
+            raise BadInput(f"Cannot read {self.name_of(path)}: {redacted(str(error))}.") from None
 
     def name_of(self, path: Path) -> str:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
@@ -89,14 +88,14 @@ class Declared:
     def parse(self, text: str, where: str | None = None, *, firm: bool = True) -> Stated:
         where = where or self.origin
         try:
-            requirement = Requirement(self._without_secrets(text, where))
+            requirement = Requirement(self.without_secrets(text, where))
         except InvalidRequirement:
             # Old pip took these: numpy>=1.16.*
             mended = re.sub(r"([<>~]=?\s*[\d.]+)\.\*", r"\1", text)
             if mended != text:
                 return self.parse(mended, where, firm=firm)
             fix = "Correct it: a requirement looks like numpy==1.19.5."
-            raise BadInput(f"{where}: {text[:200]!r} is not a requirement.", fix) from None
+            raise BadInput(f"{where}: {redacted(text)[:200]!r} is not a requirement.", fix) from None
         return Stated(requirement, where, firm)
 
     def require(self, text: str, where: str | None = None, *, firm: bool = True) -> None:
@@ -111,17 +110,18 @@ class Declared:
             self.leave_out(f"Python {versions}", "it is not a range of versions")
 
     def add_index(self, url: str, package: str | None = None) -> None:
-        url = self._without_secrets(url, self.origin).partition("?")[0].rstrip("/")
+        url = self.without_secrets(url, self.origin).partition("?")[0].rstrip("/")
         if not re.fullmatch(r"https?://[\w.:-]+(/\S*)?", url) or not urlsplit(url).hostname:
             self.leave_out(f"the index {url}", "it is not an http(s) address")
+        elif has_secret_folder(url) or "$" in url:
+            self.leave_out(f"the index {url}", "its address holds a token or a variable")
         else:
             self.indexes.setdefault(url, []).extend([package] if package else [])
 
     def leave_out(self, what: str, why: str) -> None:
-        self.left_out.append(without_credentials(f"{what[:120]} ({self.origin}): {why}"))
+        self.left_out.append(f"{redacted(what)[:120]} ({self.origin}): {redacted(why)}")
 
-    def _without_secrets(self, text: str, where: str) -> str:
-        if not has_credentials(text):
-            return text
-        self.left_out.append(f"credentials in an address ({where}): put them in ~/.netrc")
-        return without_credentials(text)
+    def without_secrets(self, text: str, where: str) -> str:
+        if (public := public_addresses(text)) != text:
+            self.left_out.append(f"credentials in an address ({where}): put them in ~/.netrc")
+        return public

@@ -38,6 +38,7 @@ def take_extras(manifests: Sequence[Declared]) -> None:
             for name in _asked_of(owner, asker):
                 if part := owner.extras.pop(canonicalize_name(name), None):
                     owner.requirements += part.requirements
+                    owner.left_out += part.left_out
                     for url, packages in part.indexes.items():
                         owner.indexes.setdefault(url, []).extend(packages)
                     askers.append(part)

@@ -10,6 +10,7 @@ from envbuild.errors import BadInput
 from envbuild.matrix.markers import holds_in_image
 from envbuild.project.knowledge import pythons_in_use
 from envbuild.project.readers.declared import Declared, Stated
+from envbuild.project.secrets import has_token
 
 MAX_INCLUDE_DEPTH = 32
 
@@ -27,7 +28,14 @@ _OPTIONS_WITH_VALUE = {
     *("--extra-index-url", "--trusted-host", "--no-binary", "--only-binary", "--use-feature", "--hash"),
     *("--use-deprecated", "--global-option", "--install-option", "--upgrade-strategy", "--cache-dir"),
     *("--prefix", "--root", "--src", "--timeout", "--default-timeout", "--retries", "--proxy", "--python"),
-    *("--progress-bar", "--root-user-action", "--index-strategy", "--cert"),
+    *(
+        "--progress-bar",
+        "--root-user-action",
+        "--index-strategy",
+        "--cert",
+        "--client-cert",
+        "--keyring-provider",
+    ),
 }
 # `pip freeze` writes this for packages that conda installed: the path is that of conda's build machine.
 _CONDA_BUILD = re.compile(r"([\w.-]+)\s*@\s*file:///\S*_\d{10,}/(work|_build_env)")
@@ -84,12 +92,12 @@ class PipReader:
         elif option in ("--index-url", "--extra-index-url"):
             self.declared.add_index(value)
         elif option == "--find-links":
-            self.declared.leave_out(f"--find-links {value.partition('?')[0]}", "only indexes are searched")
+            self.declared.leave_out(f"--find-links {value}", "only indexes are searched")
 
     def _include(self, name: str, where: str, constraints: bool) -> None:
         path = self.folder / name
         if "://" in name:
-            self.declared.leave_out(name.partition("?")[0], "init reads only the project's own files")
+            self.declared.leave_out(name, "init reads only the project's own files")
         elif self.depth >= MAX_INCLUDE_DEPTH:
             raise BadInput(f"{where}: includes are nested past the limit of {MAX_INCLUDE_DEPTH}.")
         elif self.declared.holds(path) and path.is_file():
@@ -98,7 +106,10 @@ class PipReader:
             raise BadInput(f"{where}: the project has no file {name}.", "Add the file, or remove the line.")
 
     def _requirement(self, text: str, where: str) -> None:
-        if built := _CONDA_BUILD.match(text):
+        text = self.declared.without_secrets(text, where)
+        if "://" in text and has_token(text):
+            self.declared.leave_out(text, "its address holds a token")
+        elif built := _CONDA_BUILD.match(text):
             self._add(self.declared.parse(built[1], where, firm=False))
         elif re.match(r"[\w+]+://|git\+", text) and not text.startswith("file:"):
             self._address(text, where)

@@ -17,6 +17,7 @@ from envbuild.project.knowledge import pythons_in_use
 from envbuild.project.readers.declared import Declared
 from envbuild.project.readers.extras import add_extra
 from envbuild.project.readers.pip import PipReader
+from envbuild.project.secrets import redacted
 
 Table = dict[str, Any]
 _PoetryEntries = dict[str, str | Table | list[Table]]
@@ -203,7 +204,9 @@ def _read_poetry(
                 }
                 text = Factory.create_dependency(name, kept | {"version": versions}).to_pep_508()
             except (ValueError, TypeError, AttributeError) as error:
-                raise BadInput(f"{declared.origin}: cannot read the entry for {name}: {error}.") from None
+                raise BadInput(
+                    f"{declared.origin}: cannot read the entry for {name}: {redacted(str(error))}."
+                ) from None
             if name == "python":
                 declared.want_python(str(declared.parse(text).requirement.specifier))
             elif table.get("optional") and not with_optional:

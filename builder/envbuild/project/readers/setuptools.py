@@ -30,7 +30,10 @@ def read_setup_cfg(path: Path, declared: Declared) -> None:
     try:
         parser.read_string(declared.text(path), declared.origin)
     except configparser.Error as error:
-        raise BadInput(f"Cannot read {declared.origin}: {' '.join(str(error).split())}") from None
+        # Its message quotes the line, which may hold a password.
+        line = re.search(r"line:? +(\d+)", str(error))
+        where = f"{declared.origin}, line {line[1]}" if line else declared.origin
+        raise BadInput(f"Cannot read {where}: it is neither a [section] nor a setting in one.") from None
     if not parser.has_section("options"):
         return
 

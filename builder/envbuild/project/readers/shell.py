@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from envbuild.errors import BadInput
@@ -29,7 +29,11 @@ def read_shell_command(script: str, folder: Path, declared: Declared, where: str
         elif any(re.fullmatch(r"pip[\d.]*|\$\{?PIP\w*\}?", program) for program in programs):
             _pip_install(arguments, folder, declared, where)
         elif words[0] in _BUILD_TOOLS:
-            declared.leave_out(f"`{shlex.join(words)}`", "if training needs it, add it to `setup`")
+            # Its options and variables could hold anything.
+            shown = list(takewhile(re.compile(r"[\w./+][\w./+-]*").fullmatch, words))
+            declared.leave_out(
+                f"`{' '.join(shown)}{' ...' * (shown != words)}`", "if training needs it, add it to `setup`"
+            )
 
 
 def _operands(arguments: list[str]) -> Iterator[str]:
