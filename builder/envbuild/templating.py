@@ -34,11 +34,18 @@ def _jinja() -> jinja2.Environment:
     return jinja
 
 
-def _dockerfile_word(text: str) -> str:
-    """A value of ENV, ARG or LABEL, with nothing in it expanded."""
-    if re.search(r"[\r\n\0]", text):
-        raise BadInput(f"A Dockerfile cannot hold the line break in {text[:60]!r}.")
-    return '"' + re.sub(r'(["$\\])', r"\\\1", text) + '"'
+def _dockerfile_word(value: str | list[str | tuple[str, str, str]]) -> str:
+    """A value of ENV, ARG or LABEL. No text is expanded, only references: (name, before, after)."""
+    word = ""
+    for piece in [value] if isinstance(value, str) else value:
+        if not isinstance(piece, str):
+            name, before, after = piece
+            word += f"${{{name}:+{before}${{{name}}}{after}}}" if before or after else f"${{{name}}}"
+        elif re.search(r"[\r\n\0]", piece):
+            raise BadInput(f"A Dockerfile cannot hold the line break in {piece[:60]!r}.")
+        else:
+            word += re.sub(r'(["$\\])', r"\\\1", piece)
+    return f'"{word}"'
 
 
 def _one_line(text: str) -> str:

@@ -1,9 +1,11 @@
 """How an image's containers start. Both engines take it from here."""
 
+import shlex
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from envbuild.image import oci, places
+from envbuild.image.variables import Pieces, expanded, parse_values
 from envbuild.matrix.environment import Environment
 from envbuild.matrix.fit import driver_floor, required_cuda
 
@@ -24,7 +26,12 @@ def search_paths(environment: Environment) -> dict[str, str]:
     }
 
 
-def variables(environment: Environment) -> dict[str, str]:
+class Variables(NamedTuple):
+    own: dict[str, str]  # envbuild's.
+    given: dict[str, Pieces]  # The environment's, which are laid over those in order.
+
+
+def variables(environment: Environment) -> Variables:
     settings = {
         "LANG": "C.UTF-8",
         "NVIDIA_VISIBLE_DEVICES": "all",
@@ -41,7 +48,21 @@ def variables(environment: Environment) -> dict[str, str]:
             environment.framework == "tensorflow" and environment.version >= "2"
         ):
             settings["XLA_FLAGS"] = f"--xla_gpu_cuda_data_dir={places.CUDA_HOME}"
-    return settings | environment.variables
+    return Variables(settings, parse_values(environment.variables, settings))
+
+
+def all_variables(environment: Environment, base: Mapping[str, str]) -> dict[str, str]:
+    merged = {"PATH": SYSTEM_PATH, **base}
+    for name, first in search_paths(environment).items():
+        merged[name] = ":".join(filter(None, (first, merged.get(name))))
+    own, given = variables(environment)
+    return expanded(given, merged | own)
+
+
+def login_path(environment: Environment) -> str:
+    """PATH for a login shell, which has just set it anew. It is a word of the shell's."""
+    pieces = all_variables(environment, {"PATH": "\0"})["PATH"].split("\0")
+    return '"$PATH"'.join(piece and shlex.quote(piece) for piece in pieces)
 
 
 def labels(environment: Environment) -> dict[str, str]:
@@ -66,12 +87,10 @@ def command(environment: Environment) -> list[str]:
 
 def container_settings(environment: Environment, base: Mapping[str, Any]) -> dict[str, Any]:
     """The `config` of the image's configuration, given that of its base."""
-    merged = {"PATH": SYSTEM_PATH} | oci.variables_in(base)
-    for name, first in search_paths(environment).items():
-        merged[name] = ":".join(filter(None, (first, merged.get(name))))
+    merged = all_variables(environment, oci.variables_in(base))
     return {
         **{key: value for key, value in base.items() if key in ("ExposedPorts", "Volumes", "StopSignal")},
-        "Env": [f"{name}={value}" for name, value in (merged | variables(environment)).items()],
+        "Env": [f"{name}={value}" for name, value in merged.items()],
         "Entrypoint": [places.ENTRYPOINT],
         "Cmd": command(environment),
         "WorkingDir": places.WORKDIR,

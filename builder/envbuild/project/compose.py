@@ -20,6 +20,8 @@ from envbuild.matrix.versions import line_of, numbers
 from envbuild.project.knowledge import known_images
 from envbuild.project.manifest import Manifest
 
+# $NAME or ${NAME} in a variable's value. A second $ makes it text.
+REFERENCE = re.compile(r"(?P<escape>\$?)\$(?:\{(?P<braced>\w+)\}|(?P<bare>\w+))", re.ASCII)
 _COMPILERS = ("g++", "git", "libc6-dev", "make")
 
 
@@ -43,7 +45,7 @@ def environment_of(manifest: Manifest, folder_name: str) -> Environment:
         debian=tuple(
             dict.fromkeys([*start.debian, *manifest.debian, *_COMPILERS * bool(manifest.extensions)])
         ),
-        variables=start.variables | manifest.variables,
+        variables=_merged_variables(start.variables, manifest.variables),
         base=manifest.base,
         extensions=manifest.extensions,
         setup=start.setup + manifest.setup,
@@ -53,10 +55,22 @@ def environment_of(manifest: Manifest, folder_name: str) -> Environment:
     )
 
 
+def _merged_variables(below: dict[str, str], own: dict[str, str]) -> dict[str, str]:
+    """Where a value refers to itself and the matrix sets that variable, it means the matrix's value."""
+
+    def extending(name: str) -> str:
+        return REFERENCE.sub(
+            lambda use: below[name] if name in use.groups() and not use["escape"] else use[0], own[name]
+        )
+
+    kept = {name: value for name, value in below.items() if name not in own}
+    return kept | {name: extending(name) if name in below else value for name, value in own.items()}
+
+
 def default_name(manifest: Manifest, folder_name: str) -> str:
     """A valid tag. The hash keeps apart two projects whose folders have one name."""
     stem = re.sub(r"[^a-z0-9]+", "-", folder_name.lower())[:40].strip("-") or "project"
-    return f"{stem}-{key_of(replace(manifest, name=None))[:6]}"
+    return f"{stem}-{key_of(replace(manifest, name=None, init_read={}))[:6]}"
 
 
 def _from_matrix(manifest: Manifest) -> Environment:

@@ -1,5 +1,6 @@
 """Turns what a user typed for ENV into the environment to build."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,8 @@ from envbuild.matrix import catalogue
 from envbuild.matrix.environment import Environment
 from envbuild.project.compose import environment_of
 from envbuild.project.manifest import MANIFEST_FILE, Manifest
-from envbuild.project.validation import mistakes
+from envbuild.project.validation import NAME, is_path, mistakes
+from envbuild.terminal import say
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,9 @@ def load_project(env: str) -> Project:
     path = Path(env)
     folder = path.parent if path.name == MANIFEST_FILE else path
     if env and (folder / MANIFEST_FILE).exists():
-        return parse_project(read_text(folder / MANIFEST_FILE), folder)
+        project = parse_project(read_text(folder / MANIFEST_FILE), folder)
+        _warn_of_namesakes(project.environment.extensions, folder)
+        return project
     if "/" in env or env in (".", "..", MANIFEST_FILE):
         raise _no_manifest(folder)
     try:
@@ -43,6 +47,16 @@ def parse_project(text: str, folder: Path) -> Project:
         raise BadInput(f"{origin}, line {line} ({mistake.key}): {mistake.problem}.", mistake.fix)
     folder = folder.resolve()
     return Project(environment_of(manifest, folder.name), folder)
+
+
+def _warn_of_namesakes(extensions: tuple[str, ...], folder: Path) -> None:
+    for name in extensions:
+        is_bare = not is_path(name) and re.fullmatch(NAME, name)
+        if is_bare and any((folder / name / file).exists() for file in ("setup.py", "pyproject.toml")):
+            say(
+                f"warning: the extension {name} is the index's package. "
+                f"Write ./{name} for the project's folder, or add a version to mean the package."
+            )
 
 
 def _no_manifest(folder: Path) -> BadInput:

@@ -66,7 +66,7 @@ def mistakes(manifest: Manifest) -> Iterator[Mistake]:
 
 def is_path(extension: str) -> bool:
     """Whether an entry of `extensions` is a folder of the project, not a requirement."""
-    return extension == "." or extension.startswith(("./", "../", "/"))
+    return extension in (".", "..") or extension.startswith(("./", "../", "/"))
 
 
 def has_credentials(url: str) -> bool:
