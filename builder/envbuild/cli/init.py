@@ -13,7 +13,9 @@ def init(
     folder: Annotated[Path, Argument(metavar="DIR", help="The project's folder.")] = Path(),
     gpu: options.Gpu = None,
     driver: options.Driver = None,
-    force: Annotated[bool, Option("--force", help="Replace an existing envbuild.yaml.")] = False,
+    force: Annotated[
+        bool, Option("--force", help="Write envbuild.yaml anew, keeping your additions and a backup.")
+    ] = False,
     loosen: Annotated[bool, Option("--loosen", help="Move the project's pins where they conflict.")] = False,
     offline: Annotated[bool, Option("--offline", help="Do not check the choices against the index.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the file and write nothing.")] = False,

@@ -44,6 +44,8 @@ class Draft:
     foreign_debian: list[str] = field(default_factory=list)  # Written for another system.
     variables: dict[str, Choice] = field(default_factory=dict)
     extensions: dict[str, str] = field(default_factory=dict)
+    users_keys: dict[str, tuple[str, ...] | str] = field(default_factory=dict)  # init never writes these.
+    checksums: dict[str, str] = field(default_factory=dict)  # Of the files that it was made from.
     left_out: list[str] = field(default_factory=list)
     moved: dict[str, Requirement] = field(default_factory=dict)  # As they were before init changed them.
     findings: list[Finding] = field(default_factory=list)

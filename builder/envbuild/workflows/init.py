@@ -1,9 +1,13 @@
 """Writes a project's envbuild.yaml."""
 
+import os
+import shutil
+from copy import deepcopy
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
-from envbuild.documents import parse_yaml
+from envbuild.documents import parse_yaml, read_text
 from envbuild.errors import BadInput, CannotDo
 from envbuild.files import write_whole
 from envbuild.findings import Finding
@@ -11,8 +15,11 @@ from envbuild.matrix.environment import Environment
 from envbuild.matrix.hosts import Host
 from envbuild.project.compose import default_name
 from envbuild.project.draft import Choice, Draft
+from envbuild.project.drift import checksum, unmentioned
+from envbuild.project.hand_edits import earlier_manifest, entries_gone, keep_hand_edits, keep_name
 from envbuild.project.load import parse_project
-from envbuild.project.manifest import MANIFEST_FILE, Manifest
+from envbuild.project.manifest import BACKUP_FILE, MANIFEST_FILE, Manifest
+from envbuild.project.merging import quoted
 from envbuild.project.planning import Survey, plan, survey
 from envbuild.project.writing import manifest_text
 from envbuild.terminal import say
@@ -38,25 +45,67 @@ def init_project(
     if not folder.is_dir():
         raise BadInput(f"There is no folder {folder}.")
     path = folder / MANIFEST_FILE
-    if write and not force and (path.exists() or path.is_symlink()):
+    if write and not force and os.path.lexists(path):
         raise BadInput(f"{path} exists already.", "Keep it, or write it anew with --force.")
+    if path.is_dir() and not path.is_symlink():
+        raise BadInput(f"{path} is a folder.", "Move it out of the way.")
     project = survey(folder.resolve())
     draft = plan(project, host, loosen=loosen)
     if not offline:
         draft = _checked_against_the_index(draft, project, host, loosen)
     _report_moves(draft)
+    read = {one.name_of(file): file for one in project.manifests for file in sorted(one.files_read)}
+    draft.checksums = {name: checksum(file) for name, file in read.items() if name.isprintable()}
     unnamed = parse_yaml(manifest_text(draft), Manifest, str(path))
     draft.settings["name"] = Choice(default_name(unnamed, project.root.name), "the image's tag")
+    # A link that came with the project could lead anywhere, so it is neither read nor written through.
+    earlier = read_text(path, errors="replace") if force and path.is_file() and not path.is_symlink() else ""
+    draft = _with_hand_edits(draft, earlier, project.root)
     text = manifest_text(draft)
     environment = parse_project(text, folder).environment
-    if write:
-        # A link that came with the project could lead anywhere.
+    # Quoted here, these are known not to be later edits.
+    for stated, _ in unmentioned(project.manifests, environment, text):
+        draft.left_out.append(f"{quoted(stated)}: it gave way to the choices above")
+    text = manifest_text(draft)
+    if write and text != earlier:
+        if os.path.lexists(path):
+            _report_backup(draft, _back_up(path), earlier, text)
         if path.is_symlink():
             path.unlink()
         write_whole(path, text.encode())
     return Initialised(
         path, text, environment, tuple(sorted(draft.findings, key=lambda one: one.severity == "note"))
     )
+
+
+def _with_hand_edits(draft: Draft, text: str, root: Path) -> Draft:
+    if not (earlier := earlier_manifest(text)):
+        return draft
+    keep_name(draft, earlier, root.name)
+    keep_hand_edits(edited := deepcopy(draft), earlier, text)
+    try:
+        parse_project(manifest_text(edited), root)
+    except BadInput as error:
+        message = f"Your additions to {MANIFEST_FILE} do not suit the new choices. {error.message}"
+        draft.tell("requirement-changed", message, "Copy those that you need from the earlier file.")
+        draft.users_keys = edited.users_keys
+        return draft
+    return edited
+
+
+def _back_up(path: Path) -> Path:
+    names = (f"{BACKUP_FILE}.{number}" if number > 1 else BACKUP_FILE for number in count(1))
+    backup = next(one for one in map(path.with_name, names) if not os.path.lexists(one))
+    shutil.copy2(path, backup, follow_symlinks=False)
+    return backup
+
+
+def _report_backup(draft: Draft, backup: Path, earlier: str, text: str) -> None:
+    message = f"The earlier file is kept as {backup}."
+    before, after = earlier_manifest(earlier), earlier_manifest(text)
+    if before and after and (gone := list(entries_gone(before, after))):
+        message += f" The new one lacks: {', '.join(gone)}."
+    draft.tell("requirement-changed", message, "Copy back what you still need, then delete it.", "note")
 
 
 def _checked_against_the_index(draft: Draft, project: Survey, host: Host, loosen: bool) -> Draft:
