@@ -19,6 +19,7 @@ class Probe:
 
     def __init__(self, folder):
         self.folder = folder
+        self.python = sys.executable
         self.scratch = folder / "scratch"
         self.scratch.mkdir()
         self.variables = {name: value for name, value in os.environ.items() if not name.startswith("CUDA_")}
@@ -29,7 +30,7 @@ class Probe:
         (self.folder / "briefing.json").write_bytes(briefing(name and environment(name)))
 
     def command(self, *options):
-        return [sys.executable, FOLDER, "--briefing", self.folder / "briefing.json", *options]
+        return [self.python, FOLDER, "--briefing", self.folder / "briefing.json", *options]
 
     def text(self, *options, **variables):
         return subprocess.run(

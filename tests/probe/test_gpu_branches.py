@@ -1,5 +1,7 @@
 """The back ends' GPU branches on the real frameworks, with cuDNN emulated on the CPU. This is no GPU pass."""
 
+import shutil
+
 import pytest
 
 from tests.probe.real_pythons import RealPython
@@ -7,6 +9,9 @@ from tests.probe.real_pythons import RealPython
 pytestmark = [pytest.mark.heavy, pytest.mark.timeout(1800)]
 
 XLA_TOOLS = ("nvidia-cuda-nvcc", "nvidia-nvvm", "nvidia-cuda-runtime")
+KERAS_3, PYTHON_3_6 = "tf2.22-cu12.9", "wave-u-net"
+# TensorFlow 1 without and with sequence lengths, Keras 2 inside TensorFlow and apart from it, and Keras 3.
+TENSORFLOWS = [KERAS_3, PYTHON_3_6, "tf1.15-cu10.0", "tf2.3-cu10.1", "tf2.15-cu12.2"]
 
 
 def test_compiled_for_an_h100_jax_gives_cudnn_batch_major_memory(tmp_path):
@@ -16,5 +21,41 @@ def test_compiled_for_an_h100_jax_gives_cudnn_batch_major_memory(tmp_path):
     found = python.run("jax_h100.py")
     assert found["calls"] == [["backward", "forward"], ["forward"]] * 3
     assert max(found["errors"]) < 1e-5
+    assert [len(calls) for calls in found["convolutions"]] == [3, 3]  # As many as the proof asks for.
     layouts = [axes for step in found["layouts"] for call in step.values() for axes in call]
     assert {tuple(axes) for axes in layouts} == {(0, 1, 2)}
+
+
+@pytest.fixture(scope="module")
+def tensorflow(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tensorflow")
+    yield RealPython(request.param, folder)
+    shutil.rmtree(folder)
+
+
+@pytest.mark.parametrize("tensorflow", TENSORFLOWS, indirect=True)
+def test_the_cudnn_branch_of_tensorflow_gives_right_numbers(tensorflow):
+    results = tensorflow.run("tensorflow_cudnn.py")
+    assert {"lstm", "lstm-half"} <= results.keys()
+    for check, result in results.items():
+        assert result["max_error"] < (2e-3 if check == "lstm-half" else 1e-6), check
+        assert "without_cudnn" not in result
+        # For each batch: forward, two backward passes, and forward only.
+        assert result["calls"] == 4 * (3 if check == "lstm-lengths" else 1)
+
+
+@pytest.mark.parametrize("tensorflow", [KERAS_3], indirect=True)
+def test_keras_3_does_not_pass_by_falling_back_on_the_padded_batches(tensorflow):
+    result = tensorflow.run("tensorflow_cudnn.py", "padded")["lstm-lengths"]
+    assert result["wrong"] is None
+    assert result.get("without_cudnn") == "forward pass for lengths [74, 75]"
+
+
+def test_the_whole_check_runs_on_python_3_6(probe, tmp_path):
+    python = RealPython(PYTHON_3_6, tmp_path / "prefix")
+    assert python.program.resolve().name.startswith("python3.6")
+    probe.python = python.program
+    probe.brief(PYTHON_3_6)
+    report = probe("--cpu", "--soak", "--soak-seconds", "1", **python.variables)
+    assert report["statuses"] == {"conv": "pass", "lstm": "pass"}
+    assert report["soak"][0]["steps"] > 0

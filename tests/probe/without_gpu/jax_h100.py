@@ -11,6 +11,7 @@ import json
 import os
 import re
 import tempfile
+import unittest.mock
 
 DUMP = tempfile.TemporaryDirectory()
 os.environ.update(
@@ -128,4 +129,20 @@ for lengths in ([12] * 4, [74, 75], [5]):
     outputs = {name: right[name] for name in reference.LSTM_OUTPUTS}
     errors.append(worst_error(layer.run(batch, False), outputs)[0])
 
-print(json.dumps({"calls": [sorted(one) for one in compiled], "layouts": compiled, "errors": errors}))
+
+def noting_convolutions(function, jit=jax.jit):
+    def call(*arrays):
+        module = compile_for_h100(jit(function), arrays)
+        convolutions.append(re.findall(r'custom_call_target="__cudnn\$conv\w*"|"__cudnn\$fusion"', module))
+        return jit(function)(*arrays)
+
+    return call
+
+
+convolutions = []
+with unittest.mock.patch("jax.jit", noting_convolutions):
+    for dtype in ("float32", "float16"):
+        Jax("9.0").conv(Problems(dtype).conv())
+
+calls = [sorted(one) for one in compiled]
+print(json.dumps({"calls": calls, "layouts": compiled, "errors": errors, "convolutions": convolutions}))
