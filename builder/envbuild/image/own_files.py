@@ -17,6 +17,7 @@ from envbuild.lock.model import STAND_IN, Lock
 from envbuild.lock.system import system
 from envbuild.matrix.briefing import briefing
 from envbuild.matrix.environment import Environment
+from envbuild.matrix.features import PRELOAD
 from envbuild.matrix.frameworks import frameworks
 from envbuild.packages.conda import conda_entries
 from envbuild.packages.entries import Entry, file, folder, symlink
@@ -29,7 +30,7 @@ _PROBE = Path(__file__).parents[1] / "probe"
 def own_entries(downloads: Downloads, lock: Lock) -> Iterator[Entry]:
     environment = downloads.environment
     yield file(places.LOCK, lock_text(lock))
-    yield file(places.ENVIRONMENT, msgspec.json.format(msgspec.json.encode(_without_addresses(environment))))
+    yield file(places.ENVIRONMENT, msgspec.json.format(msgspec.json.encode(_without_secrets(environment))))
     python = "python3" if environment.framework_in_base else f"{places.PREFIX}/bin/python"
     yield file(places.ENTRYPOINT, render("entrypoint.sh.j2", places=places), 0o755)
     check = render("envbuild-check.sh.j2", places=places, python=python)
@@ -52,8 +53,8 @@ def own_entries(downloads: Downloads, lock: Lock) -> Iterator[Entry]:
         yield _driver_stub(downloads, lock)
 
 
-def _without_addresses(environment: Environment) -> Environment:
-    """An address may hold a token, or a path of the builder's."""
+def _without_secrets(environment: Environment) -> Environment:
+    """An address or a command may hold a token, or a path of the builder's."""
 
     def named(requirements: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(text.partition("@")[0].strip() for text in requirements)
@@ -62,6 +63,9 @@ def _without_addresses(environment: Environment) -> Environment:
         environment,
         pip=named(environment.pip),
         extensions=named(environment.extensions),
+        constraints=named(environment.constraints),
+        setup=(),
+        copy=(),
         indexes=(),
         base=None,
     )
@@ -73,11 +77,12 @@ def _python_settings(environment: Environment, lock: Lock) -> Iterator[Entry]:
     # Other builds of the framework own the same files. No version is below 0.
     rivals = set(frameworks()[environment.framework].distributions) - {one.name for one in lock.pip}
     constraints += [f"{name}<0" for name in sorted(rivals)]
-    constraints += [str(Requirement(text)) for text in environment.constraints]
+    constraints += [str(one) for one in map(Requirement, environment.constraints) if not one.url]
     yield file(places.CONSTRAINTS, "".join(f"{line}\n" for line in constraints))
     yield file(f"{places.PREFIX}/pip.conf", render("pip.conf.j2", places=places))
     site = places.site_packages(environment.python)
     hooks = ["envbuild_pip_hint", *["envbuild_tf1_api"] * environment.tf1_api]
+    hooks += ["envbuild_preload"] * (PRELOAD in environment.variables)
     yield file(f"{site}/envbuild.pth", "".join(f"import {hook}\n" for hook in hooks))
     for hook in hooks:
         yield file(f"{site}/{hook}.py", (GUEST / f"{hook}.py").read_bytes())
