@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from envbuild.matrix.catalogue import environment
 from tests.support.made_up_framework import install
 
 SOURCE = r"""
@@ -182,6 +183,24 @@ def test_a_finding_names_the_gpus_that_it_concerns(probe, on_driver):
 @pytest.mark.parametrize("fault", [{"INIT": 803}, {"UUID": 801}])
 def test_a_finding_of_no_known_gpu_concerns_the_whole_host(on_driver, fault):
     assert [one["gpus"] for one in on_driver(**fault)["findings"]] == [[]]
+
+
+@pytest.mark.parametrize(
+    ("cuda", "flaw", "status", "cause"),
+    [
+        (11080, "raise RuntimeError('device kernel image is invalid')", "not-run", "feature-unavailable"),
+        (11080, "answer['y'] *= 1.01", "fail", "wrong-numbers"),
+        (12040, "raise RuntimeError('it broke')", "fail", "check-failed"),
+    ],
+)
+def test_the_warning_that_triton_cannot_serve_a_driver_stands_for_its_failure(
+    probe, on_driver, cuda, flaw, status, cause
+):
+    probe.brief("torch2.1-cu11.8")
+    build = {"version": environment("torch2.1-cu11.8").version, "cuda": "11.8", "checks": ["compile"]}
+    report = on_driver(CUDA=cuda, framework=build | {"flaw": f"if step == 'compile': {flaw}"})
+    assert report["statuses"]["compile"] == status
+    assert {one["cause"] for one in report["findings"]} == {"cudnn-not-used", cause}
 
 
 def test_with_one_core_the_gpus_take_turns(probe, on_driver):

@@ -1,6 +1,7 @@
 """The probe in real images, on the CPU."""
 
 import json
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -52,6 +53,16 @@ def test_a_convolution_that_is_off_by_one_percent_fails(tmp_path, name):
     (tmp_path / "sitecustomize.py").write_text(OFF_BY_ONE_PERCENT.format(*CONVOLUTIONS[name]))
     causes, statuses = check(name, f"--volume={tmp_path}:/patch", "--env=PYTHONPATH=/patch")
     assert (causes, statuses["conv"], statuses["lstm"]) == (["wrong-numbers"], "fail", "pass")
+
+
+@pytest.mark.parametrize("folder", ["/usr/lib/x86_64-linux-gnu", "/usr/local/nvidia/lib64"])
+def test_libcuda_so_resolves_for_any_user_on_a_read_only_file_system(tmp_path, folder):
+    driver = tmp_path / "libcuda.so.1"
+    source = "int cuInit(int flags) { return 100; }"
+    subprocess.run(["cc", "-shared", "-xc", "-", "-o", driver], input=source, text=True, check=True)
+    options = ["--read-only", "--user=4321:4321", f"--volume={driver}:{folder}/libcuda.so.1:ro"]
+    start = "import ctypes; print(ctypes.CDLL('libcuda.so').cuInit(0))"
+    assert run_in(TF1, options, "python", "-c", start) == 100
 
 
 def test_xla_without_its_tools_fails():
