@@ -164,3 +164,11 @@ def test_a_damaged_package_is_refused_or_read_never_a_crash(install, filename, s
         del data[chance.randrange(len(data)) :]
     with suppress(BadInput):
         assert all(path.startswith("/") and "/../" not in path for path in install(filename, bytes(data)))
+
+
+def test_a_debs_files_become_roots_without_gaining_its_rights(tmp_path):
+    header = tarfile.TarInfo("./usr/bin/chage")
+    header.gid, header.mode = 42, 0o2755
+    (tmp_path / "x.deb").write_bytes(deb_of(CONTROL, header.tobuf() + bytes(1024)))
+    entry = next(iter(deb_entries(tmp_path / "x.deb", "x")))
+    assert (entry.path, entry.owner, entry.mode) == ("/usr/bin/chage", (0, 0), 0o755)

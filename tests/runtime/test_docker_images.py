@@ -8,6 +8,8 @@ from envbuild.errors import BadInput, CannotDo
 from envbuild.image.oci import GZIP_LAYER
 from envbuild.image.store import Store
 from envbuild.runtime import docker as engine
+from envbuild.runtime.base import Container, Mount
+from envbuild.runtime.console import Console
 from envbuild.runtime.docker import engine as connection
 from tests.runtime.images import image_from, shell_layer, tar_of
 from tests.support.rig import docker
@@ -126,6 +128,22 @@ def test_export_gives_back_the_configuration_and_layers(tmp_path, compress):
 def test_export_of_an_absent_image_is_bad_input():
     with pytest.raises(BadInput, match="no image"):
         engine.export("envbuild:absent", Store())
+
+
+def test_under_selinux_a_container_with_mounts_is_not_confined(monkeypatch, tmp_path):
+    """No kernel here enforces it, so this shows only what the engine is asked for."""
+    asked, create = [], connection.client().api.create_container
+    options = {"SecurityOptions": ["name=seccomp,profile=default", "name=selinux"]}
+    held = engine.load(image_from(Store(), [shell_layer()]), "envbuild:labelled")
+    monkeypatch.setattr(connection.client(), "info", lambda: options)
+    monkeypatch.setattr(
+        connection.client().api,
+        "create_container",
+        lambda **given: asked.append(given["host_config"].get("SecurityOpt")) or create(**given),
+    )
+    for mounts in ((), (Mount(tmp_path, "/data"),)):
+        assert engine.run(Container(held.id, ("true",), mounts=mounts, network="none"), Console()) == 0
+    assert asked == [None, ["label=disable"]]
 
 
 def test_a_missing_engine_is_named(monkeypatch, tmp_path):

@@ -18,7 +18,7 @@ import pytest
 import envbuild
 from tests.support.cli import ENVBUILD
 from tests.support.rig import docker, running_engine
-from tests.support.servers import TOOLS, free_port, listens, needs_root, serving, short_folder, succeeds, tool
+from tests.support.servers import TOOLS, free_port, listens, needs_root, serving, short_folder, succeeds
 
 UID, SECOND_GID = 4321, 4322
 
@@ -107,16 +107,33 @@ class User:
     files: Path  # Stand in for those in /etc.
     variables: dict[str, str]
 
-    def run(self, *command, **options):
+    def with_accounts(self, *lines):
+        """A program that runs these lines as root, with the account there. The last gets its arguments."""
         binds = [f"mount --bind {path} /etc/{path.name}" for path in self.files.iterdir()]
-        become = f'exec setpriv --reuid {UID} --regid {UID} --init-groups "$@"'
-        script = "\n".join([*binds, *_opening_the_way(self.files.parent), "mount --make-rshared /", become])
-        whole = [tool("unshare"), "--mount", "sh", "-ec", script, "sh", *map(str, command)]
+        inner = "\n".join([*binds, *lines]) + ' "$@"'
+        program = self.files.parent / f"with-accounts-{os.urandom(4).hex()}"
+        program.write_text(f'#!/bin/sh\nexec unshare --mount sh -ec {shlex.quote(inner)} sh "$@"\n')
+        program.chmod(0o755)
+        return program
+
+    def run(self, *command, **options):
+        # crun refuses a host that has both versions of cgroups.
+        one_version = "umount /sys/fs/cgroup/unified 2>/dev/null || true"
+        become = f"exec setpriv --reuid {UID} --regid {UID} --init-groups"
+        whole = [
+            self.with_accounts(
+                *_opening_the_way(self.files.parent), one_version, "mount --make-rshared /", become
+            ),
+            *command,
+        ]
         options = {"cwd": self.home / "work", "stdin": subprocess.DEVNULL} | options
         return subprocess.run(whole, env=self.variables, capture_output=True, text=True, **options)
 
     def envbuild(self, *arguments, **options):
         return self.run(*ENVBUILD, *arguments, **options)
+
+    def give_crun(self):
+        self.variables["PATH"] += f":{unpacked('crun')}/bin"
 
     def give_no_subordinate_ids(self):
         for name in ("subuid", "subgid"):
@@ -171,7 +188,6 @@ def user():
 def let_in(user, address):
     """Lets the user reach one of the tests' engines, as its group would."""
     path = Path(address.removeprefix("unix://"))
-    path.parent.chmod(0o711)
     os.chown(path, 0, SECOND_GID)
     user.variables["DOCKER_HOST"] = address
 
@@ -184,7 +200,7 @@ def podman_user(user):
         '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=1024:1024"]\nnetns = "host"\n'
         '[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "none"\nruntime = "runc"\n'
         f'conmon_path = ["{podman}/bin/conmon"]\n'
-        f'helper_binaries_dir = ["{podman}/libexec/podman", "/usr/lib/podman", "/usr/libexec/podman"]\n'
+        f'helper_binaries_dir = ["{podman}/lib/podman", "{podman}/libexec/podman", "/usr/libexec/podman"]\n'
     )
     user.variables["CONTAINERS_CONF"] = str(settings)
     user.variables["PATH"] = f"{podman}/bin:{user.variables['PATH']}"
@@ -199,7 +215,9 @@ def current_slurm(monkeypatch):
     root = unpacked("unstable") / "usr"
     libraries = root / "lib/x86_64-linux-gnu"
     [plugins] = {path.parent for path in libraries.glob("slurm*/auth_none.so")}
-    loader = [libraries / "ld-linux-x86-64.so.2", "--library-path", f"{libraries}:{plugins}"]
+    # The controller starts itself again, so its libraries must be in the usual place.
+    with_libraries = f'mount --bind {shlex.quote(str(libraries))} /usr/lib/{libraries.name} && exec "$@"'
+    loader = ["unshare", "--mount", "sh", "-c", with_libraries, "sh"]
     with short_folder() as folder:
         port, host = free_port(), socket.gethostname().partition(".")[0]
         (folder / "slurm.conf").write_text(

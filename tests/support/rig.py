@@ -23,6 +23,7 @@ def running_engine(program=None, more_settings=None):
     """Gives the engine's address, which is also DOCKER_HOST. It has no bridge: use --network none or host."""
     needs_root("Docker engine")
     with short_folder() as folder, pytest.MonkeyPatch.context() as patch:
+        folder.chmod(0o711)  # For users who are not root, and for a remapped one.
         address = f"unix://{folder}/sock"
         settings = {
             "hosts": [address],

@@ -3,6 +3,7 @@
 import gzip
 import lzma
 import re
+import stat
 import tarfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -58,6 +59,9 @@ def _installed(archive: Path, name: str) -> Iterator[Entry]:
     for entry in _part(archive, "data"):
         listed.append(entry.path)
         entry.path = merged(entry.path)
+        if entry.owner != (0, 0):
+            # A rootless engine may have no ids but root's. Set-id bits would then grant root's rights.
+            entry.owner, entry.mode = (0, 0), entry.mode & ~(stat.S_ISUID | stat.S_ISGID)
         if entry.kind == tarfile.LNKTYPE:
             entry.link = merged(entry.link)
         yield entry

@@ -4,9 +4,11 @@ import json
 import os
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 
 from envbuild.errors import CannotDo
 from envbuild.image.oci import Image
+from envbuild.runtime import rootless
 from envbuild.runtime.base import Container, Held, Refused, shared_memory_bytes
 from envbuild.runtime.caller import account_mounts, groups
 from envbuild.runtime.console import Console
@@ -34,7 +36,8 @@ def load(image: Image, tag: str) -> Held:
         say("Loading into Podman")
         # From a layout it reads only the layers that it lacks; an archive it would copy whole.
         with linked_layout(image) as layout:
-            output_of("podman", "pull", "--quiet", f"oci:{layout.name}", folder=layout.parent)
+            pull = "pull", *rootless.loading_options(), "--quiet", f"oci:{layout.name}"
+            output_of("podman", *pull, folder=layout.parent)
         with suppress(CannotDo):  # Only some versions name it after the folder.
             output_of("podman", "untag", image_id, f"localhost/{layout.name}")
     output_of("podman", "tag", image_id, tag)
@@ -64,7 +67,10 @@ def _arguments(container: Container, console: Console) -> list[str]:
     if container.home:
         mounts += container.home, *account_mounts(container.home)
         variables["HOME"] = container.home.target
-        options += _as_caller()
+        options += _as_caller(container)
+        if os.geteuid():
+            program, *arguments = rootless.with_callers_ids(_whole_command(container))
+            container = replace(container, entry_point=program, command=tuple(arguments))
     for port in container.published_ports(container.network == "host"):
         options.append(f"--publish={port.address}:{port.outside}:{port.inside}")
     options += [f"--mount={mount_option(mount)}" for mount in mounts]
@@ -76,11 +82,17 @@ def _arguments(container: Container, console: Console) -> list[str]:
     return [*options, *filter(flags.get, flags), container.image, *container.command]
 
 
-def _as_caller() -> list[str]:
-    user = f"--user={os.getuid()}:{os.getgid()}"
+def _as_caller(container: Container) -> list[str]:
     if os.geteuid():
-        return [user, "--userns=keep-id", "--group-add=keep-groups"]
-    return [user, *(f"--group-add={gid}" for gid in groups())]
+        return ["--user=0:0", *rootless.group_options(container)]
+    return [f"--user=0:{os.getgid()}", *(f"--group-add={gid}" for gid in groups())]
+
+
+def _whole_command(container: Container) -> list[str]:
+    if container.entry_point:
+        return [container.entry_point, *container.command]
+    settings = json.loads(output_of("podman", "image", "inspect", container.image))[0]["Config"]
+    return [*(settings.get("Entrypoint") or ()), *(container.command or settings.get("Cmd") or ())]
 
 
 def _has_init() -> bool:

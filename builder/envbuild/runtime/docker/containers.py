@@ -14,7 +14,9 @@ from envbuild.http import FAILURES
 from envbuild.runtime.base import ALL_GPUS, Container, Refused, shared_memory_bytes
 from envbuild.runtime.caller import account_mounts, groups
 from envbuild.runtime.console import Console
+from envbuild.runtime.docker import access
 from envbuild.runtime.docker.engine import client, engine_errors, outside_network
+from envbuild.runtime.rootless import warn_of_lost_groups
 
 # The usual keys would swallow Ctrl-P, and nothing can attach again.
 _DETACH_KEYS = "ctrl-^,ctrl-_,ctrl-^"
@@ -30,7 +32,8 @@ def run(container: Container, console: Console) -> int:
             finally:
                 _if_still_there(api.remove_container, name, force=True, v=True)
         except APIError as error:
-            raise Refused(f"Docker would not start the container: {error.explanation}") from None
+            words = f"Docker would not start the container: {error.explanation}"
+            raise Refused(words, access.fix_for_refusal(container, words)) from None
 
 
 def _follow(name: str, console: Console) -> int:
@@ -63,12 +66,13 @@ def _if_still_there(request: Callable[..., object], *arguments: object, **option
 
 def _settings(container: Container, console: Console) -> dict[str, Any]:
     mounts, variables = list(container.mounts), dict(container.variables)
-    user, extra_groups = None, []
+    user, extra_groups, confined = None, [], access.confinements()
     if container.home:
         mounts.append(container.home)
         variables["HOME"] = container.home.target
-        if "name=rootless" in client().info().get("SecurityOptions", ()):
+        if "rootless" in confined:
             user = "0:0"  # That is the caller, seen from inside.
+            warn_of_lost_groups(container, "Use --runtime apptainer, or podman with crun.")
         else:
             user, extra_groups = f"{os.getuid()}:{os.getgid()}", list(map(str, groups()))
             mounts += account_mounts(container.home)
@@ -86,6 +90,7 @@ def _settings(container: Container, console: Console) -> dict[str, Any]:
         group_add=extra_groups,
         network_mode=network,
         port_bindings=ports,
+        **access.host_settings(container, confined),
     )
     if console.is_terminal:
         host["ConsoleSize"] = console.size()

@@ -7,10 +7,11 @@ own, as the top of a temporary image, and the engine unpacks one while the next 
 import operator
 import os
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path
@@ -23,10 +24,11 @@ from envbuild.blobs import digest_of
 from envbuild.errors import CannotDo
 from envbuild.image.oci import Descriptor, Image
 from envbuild.runtime.base import Held
-from envbuild.runtime.docker import archive, engine
-from envbuild.terminal import progress
+from envbuild.runtime.docker import archive, content, engine
+from envbuild.terminal import progress, say, size_text
 
 _LABEL = "Loading into Docker"
+_SECONDS_BETWEEN_LINES = 5
 _MOST_ARCHIVES = 5  # Each that waits holds one of the engine's processes, and its layer's size in disk.
 
 # A layer and all those under it, each with its diff ID.
@@ -58,7 +60,8 @@ class Loader:
             self._held_stacks = engine.layer_stacks()
             # containerd's store keeps the very bytes that it is sent, and a network is slower than gzip.
             is_local = engine.client().api.base_url == "http+docker://localhost"
-            self._takes_offers = is_local and not engine.keeps_compressed_layers()
+            self._keeps_blobs = engine.keeps_compressed_layers()
+            self._takes_offers = is_local and not self._keeps_blobs
         self._lock = threading.Lock()
         self._closed = False
         self._senders: dict[int, threading.Thread] = {}
@@ -75,11 +78,13 @@ class Loader:
 
     def finish(self, image: Image, tag: str) -> Held:
         with engine.engine_errors("load the image"):
-            if not (held := _held(image)):
+            if not (held := _held(image)) or (self._keeps_blobs and content.lacks_blobs(image)):
                 self._send_layers(image)
-                _send_image(image)
+                _send_image(image, self._keeps_blobs)
                 if not (held := _held(image)):
                     raise engine.failure("load the image", "it is not there afterwards")
+            if self._keeps_blobs:
+                content.note_loaded(image)
             engine.client().api.tag(held.id, *parse_repository_tag(tag))
         return held
 
@@ -166,25 +171,59 @@ def _shared(diff_ids: list[str], stacks: list[list[str]]) -> int:
     return max(matches, default=0)
 
 
-def _send_image(image: Image) -> None:
+def _send_image(image: Image, keeps_blobs: bool) -> None:
     layers = image.manifest.layers
-    first = _shared(image.diff_ids, engine.layer_stacks())
+    if keeps_blobs:
+        held = content.held_blobs()
+        lacking = tuple(layer for layer in layers if layer.digest not in held)
+    else:
+        lacking = layers[_shared(image.diff_ids, engine.layer_stacks()) :]
+    if lacking != layers:
+        # Someone may remove the image whose layers are counted on. Then all are sent.
+        try:
+            _send_archive(image, lacking)
+            if not (keeps_blobs and content.lacks_blobs(image)):
+                return
+        except CannotDo as error:
+            if error.cause == "disk-full":
+                raise
+    _send_archive(image, layers)
+
+
+def _send_archive(image: Image, layers: Sequence[Descriptor]) -> None:
+    layers = list({layer.digest: layer for layer in layers}.values())
+    size = sum(layer.size for layer in layers)
+
+    def members() -> Iterator[bytes]:
+        with progress("Sending to Docker", size) as advance:
+            for layer in layers:
+                for chunk in archive.layer_member(layer, image.blob(layer.digest)):
+                    yield chunk
+                    advance(len(chunk))
+        config = image.blob(image.manifest.config.digest).read_bytes()
+        yield from archive.driver_members(config, image.manifest.layers)
+        yield from archive.layout_members(image)
+        if size:
+            afterwards.enter_context(_telling_the_time(f"Docker is unpacking {size_text(size)}"))
+        yield archive.END
+
+    with ExitStack() as afterwards:
+        engine.send_archive(members())
+
+
+@contextmanager
+def _telling_the_time(label: str) -> Iterator[None]:
+    """Unpacking takes longer than sending, and the engine says nothing until it is over."""
+    started, over = time.monotonic(), threading.Event()
+
+    def tell() -> None:
+        while not over.wait(_SECONDS_BETWEEN_LINES):
+            say(f"{label}: {time.monotonic() - started:.0f} s so far")
+
+    say(label)
+    (teller := threading.Thread(target=tell, daemon=True)).start()
     try:
-        engine.send_archive(_whole_archive(image, layers[first:]))
-    except CannotDo as error:
-        if not first or error.cause == "disk-full":
-            raise
-        # Someone may have removed the image whose layers were counted on.
-        engine.send_archive(_whole_archive(image, layers))
-
-
-def _whole_archive(image: Image, layers: Sequence[Descriptor]) -> Iterator[bytes]:
-    with progress(_LABEL, sum(layer.size for layer in layers)) as advance:
-        for layer in {layer.digest: layer for layer in layers}.values():
-            for chunk in archive.layer_member(layer, image.blob(layer.digest)):
-                yield chunk
-                advance(len(chunk))
-    config = image.blob(image.manifest.config.digest).read_bytes()
-    yield from archive.driver_members(config, image.manifest.layers)
-    yield from archive.layout_members(image)
-    yield archive.END
+        yield
+    finally:
+        over.set()
+        teller.join()

@@ -1,9 +1,10 @@
 """Runs one build step in a container, and gives back only what it changed.
 
-Mirrors, proxies, credentials and the CA bundle are in a folder that is mounted for the step alone,
-so they reach neither the layer nor the image's configuration.
+Mirrors, proxies, credentials and the CA bundle are copied under /tmp, which is not kept, so they reach
+neither the layer nor the image's configuration. Nothing is mounted: the engine may be remote, or remap users.
 """
 
+import io
 import os
 import posixpath
 import shlex
@@ -11,8 +12,9 @@ import shutil
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from docker.errors import DockerException
 
@@ -22,11 +24,12 @@ from envbuild.image.steps import Step
 from envbuild.lock import mirrors
 from envbuild.matrix.environment import Environment
 from envbuild.packages.entries import Entry, file, reading, tar_entries
+from envbuild.runtime.docker.archive import END, member
 from envbuild.runtime.docker.engine import client, engine_errors, failure, outside_network
 from envbuild.terminal import say
 
-_MOUNT = "/tmp/envbuild-step"
-_PATHS = f"{_MOUNT}/paths"
+_FOLDER = "/tmp/envbuild-step"
+_PATHS = f"{_FOLDER}/paths"
 _MODIFIED, _DELETED = 0, 2
 _NOT_KEPT = ("/tmp/", "/var/tmp/", "/root/.cache/pip/", "/dev/", "/proc/", "/sys/", "/run/", "/.dockerenv/")
 
@@ -45,18 +48,18 @@ def step_changes(
             auto_remove=True,
             user="0",
             network_mode=outside_network(),
-            volumes={str(scratch): {"bind": _MOUNT, "mode": "z"}},
             use_config_proxy=True,
         )
         # It ends when its input does, so also when envbuild is killed.
         lifeline = container.attach_socket(params={"stdin": 1, "stream": 1})
         try:
             container.start()
+            _put(container, {path.name: path.read_bytes() for path in scratch.iterdir()})
             if source:
                 with source.open("rb") as archive:
                     container.put_archive("/", archive)
             _run(container.id, step)
-            _drop_stale_bytecode(container, scratch)
+            _drop_stale_bytecode(container)
             yield from _changes(container, scratch)
         finally:
             with suppress(DockerException):
@@ -69,16 +72,16 @@ def _settings(environment: Environment, scratch: Path) -> str:
     variables["PIP_EXTRA_INDEX_URL"] = " ".join(map(mirrors.index_url, environment.indexes))
     if bundle := http.ca_bundle():
         shutil.copyfile(bundle, scratch / "ca.pem")
-        variables |= http.trusting(f"{_MOUNT}/ca.pem")
+        variables |= http.trusting(f"{_FOLDER}/ca.pem")
     if (netrc := Path(os.environ.get("NETRC") or Path.home() / ".netrc")).is_file():
         shutil.copyfile(netrc, scratch / "netrc")
-        variables["NETRC"] = f"{_MOUNT}/netrc"
+        variables["NETRC"] = f"{_FOLDER}/netrc"
     return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
 
 
 def _run(container_id: str | None, step: Step) -> None:
     api = client().api
-    command = ["/bin/sh", "-c", f'. {_MOUNT}/settings && exec /bin/sh -ec "$0"', step.command]
+    command = ["/bin/sh", "-c", f'. {_FOLDER}/settings && exec /bin/sh -ec "$0"', step.command]
     execution = api.exec_create(container_id, command)["Id"]
     recent: deque[bytes] = deque(api.exec_start(execution, stream=True), maxlen=200)
     if code := api.exec_inspect(execution)["ExitCode"]:
@@ -87,19 +90,28 @@ def _run(container_id: str | None, step: Step) -> None:
         raise BadInput(message, "Correct it in envbuild.yaml. The steps before it are kept.")
 
 
-def _drop_stale_bytecode(container: Any, scratch: Path) -> None:
+def _drop_stale_bytecode(container: Any) -> None:
     """In a layer every file has the same time, so bytecode would outlive an edit that keeps the size."""
     modified = (Path(one["Path"]) for one in container.diff() or () if one["Kind"] == _MODIFIED)
     stems = [path.parent / "__pycache__" / path.stem for path in modified if path.suffix == ".py"]
     remove = 'for stem; do rm -f "$stem".*.pyc; done'
-    _with_paths(container, ["xargs", "-0a", _PATHS, "sh", "-c", remove, "sh"], map(str, stems), scratch)
+    _with_paths(container, ["xargs", "-0a", _PATHS, "sh", "-c", remove, "sh"], map(str, stems), io.BytesIO())
 
 
-def _with_paths(container: Any, command: list[str], paths: Iterable[str], scratch: Path) -> None:
-    (scratch / "paths").write_bytes(b"".join(os.fsencode(path) + b"\0" for path in paths))
-    code, output = container.exec_run(command)
-    if code:
-        raise failure("collect what the step changed", output.decode(errors="replace"))
+def _put(container: Any, files: dict[str, bytes]) -> None:
+    members = (member(f"{_FOLDER[1:]}/{name}", len(data), [data]) for name, data in files.items())
+    container.put_archive("/", b"".join(chain(*members, [END])))
+
+
+def _with_paths(container: Any, command: list[str], paths: Iterable[str], stdout: IO[bytes]) -> None:
+    _put(container, {"paths": b"".join(os.fsencode(path) + b"\0" for path in paths)})
+    api, stderr = client().api, b""
+    execution = api.exec_create(container.id, command)["Id"]
+    for out, err in api.exec_start(execution, stream=True, demux=True):
+        stdout.write(out or b"")
+        stderr += err or b""
+    if api.exec_inspect(execution)["ExitCode"]:
+        raise failure("collect what the step changed", stderr.decode(errors="replace"))
 
 
 def _changes(container: Any, scratch: Path) -> Iterator[Entry]:
@@ -109,10 +121,9 @@ def _changes(container: Any, scratch: Path) -> Iterator[Entry]:
         if not f"{one['Path']}/".startswith(_NOT_KEPT)
     }
     present = sorted(path[1:] for path, kind in changes.items() if kind != _DELETED)
-    (archive := scratch / "changes.tar").touch()
-    pack = f"tar -C / --no-recursion --null -T {_PATHS} -cf {_MOUNT}/{archive.name}"
-    _with_paths(container, pack.split(), present, scratch)
-    with archive.open("rb") as stream, reading("made by a build step"):
+    with (scratch / "changes.tar").open("w+b") as stream, reading("made by a build step"):
+        _with_paths(container, f"tar -C / --no-recursion --null -T {_PATHS} -cf -".split(), present, stream)
+        stream.seek(0)
         yield from tar_entries(stream, "")
     for path in sorted(path for path, kind in changes.items() if kind == _DELETED):
         yield file(posixpath.join(posixpath.dirname(path), f".wh.{posixpath.basename(path)}"), b"")
