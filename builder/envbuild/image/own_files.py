@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 
 from envbuild.errors import BadInput
 from envbuild.image import places
-from envbuild.image.settings import search_paths
+from envbuild.image.settings import login_path
 from envbuild.lock.downloads import Downloads
 from envbuild.lock.lockfile import lock_text
 from envbuild.lock.locking import on_own_system
@@ -42,7 +42,7 @@ def own_entries(downloads: Downloads, lock: Lock) -> Iterator[Entry]:
     yield file(places.BRIEFING, briefing(environment))
     yield from (folder(path, mode) for path, mode in places.SHARED_FOLDERS.items())
     # A login shell sets PATH anew.
-    yield file("/etc/profile.d/envbuild.sh", f'export PATH="{search_paths(environment)["PATH"]}:$PATH"\n')
+    yield file("/etc/profile.d/envbuild.sh", f"export PATH={login_path(environment)}\n")
     if on_own_system(environment):
         yield symlink("/usr/local/cuda", places.CUDA_HOME)
         yield file("/etc/ld.so.conf.d/envbuild.conf", f"{places.CUDA_HOME}/lib64\n")
