@@ -105,6 +105,14 @@ def test_a_link_that_is_there_is_used_and_the_linker_learns_of_it(container):
     assert found["LD_LIBRARY_PATH"] == found["TRITON_LIBCUDA_PATH"] == str(container.driver)
 
 
+def test_another_library_of_that_name_does_not_stand_for_the_driver(container):
+    (stubs := container.folder / "stubs").mkdir()
+    shutil.copy(container.driver / "libcuda.so.1", stubs / "libcuda.so")
+    container.variables["LD_LIBRARY_PATH"] = f"{stubs}:{container.driver}"
+    first = Path(container.enter('readlink "${LD_LIBRARY_PATH%%:*}/libcuda.so"').stdout.strip())
+    assert first == container.driver / "libcuda.so.1"
+
+
 def test_with_no_driver_nothing_is_set(container):
     assert not {"LD_LIBRARY_PATH", "LIBRARY_PATH", "TRITON_LIBCUDA_PATH"} & container.exported().keys()
 
