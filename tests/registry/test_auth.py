@@ -105,6 +105,42 @@ def test_podmans_login_is_used(image, trusted, log_in, docker_config, tmp_path, 
     assert pull(f"{trusted}/podman", elsewhere).digest == image.digest
 
 
+@pytest.mark.parametrize(
+    ("keys_in_file", "sent"),
+    [
+        (["{}/other", "{}/team"], "{}/team"),
+        (["{}", "{}/team", "{}/team/envs", "{}/team/envs/below"], "{}/team/envs"),
+        (["{}/other", "https://{}/v1/"], "https://{}/v1/"),
+        (["{}/other", "{}/tea", "{}/team/envs2"], None),
+    ],
+)
+@pytest.mark.parametrize(
+    "file", ["containers/auth.json", "config/containers/auth.json", "docker/config.json"]
+)
+def test_only_the_login_of_the_nearest_namespace_is_sent(
+    spec, elsewhere, tmp_path, monkeypatch, file, keys_in_file, sent
+):
+    def login(key):
+        return b64encode(f"ada:{key}".encode()).decode()
+
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
+    auths = {key.format(spec.host): {"auth": login(key)} for key in keys_in_file}
+    (tmp_path / file).write_text(json.dumps({"auths": auths}))
+    spec.fault = lambda exchange: exchange.answer(401, headers={"WWW-Authenticate": "Basic"})
+    refusal(pull, spec.repository, elsewhere)
+    assert {headers["Authorization"] for *_, headers in spec.seen} == {None, sent and f"Basic {login(sent)}"}
+
+
+@pytest.mark.usefixtures("podman_engine")
+def test_podmans_own_login_for_a_namespace_beats_dockers_for_the_host(image, trusted, log_in, tmp_path):
+    log_in(trusted, "not-hunter2")
+    login = ["login", f"--authfile={tmp_path}/containers/auth.json", "--tls-verify=false", "--username=ada"]
+    run("podman", *login, "--password-stdin", f"{trusted}/team", input=PASSWORD.encode())
+    push(image, f"{trusted}/team/envs")
+    assert "refused your credentials" in refusal(push, image, f"{trusted}/other/envs").message
+
+
 class TokenService:
     """Signs tokens that the real registry checks. Strangers may pull; ada may push."""
 

@@ -64,7 +64,7 @@ def test_a_result_holds_causes_but_no_message(store):
 
 def test_a_damaged_result_is_not_believed(store):
     recorded(store, T4_FAILURE)
-    [path] = store.root.glob("results/*/*")
+    [path] = store.results.glob("*/*")
     path.write_text(path.read_text().replace("false", "true"))
     assert results_for(store, DIGEST) == []
 
@@ -105,7 +105,7 @@ def test_results_from_several_machines_add_up(built, store, elsewhere, any_repos
     publish(
         image_to_push("speech", elsewhere), any_repository, uploader := Uploader(any_repository, elsewhere)
     )
-    kinds = [entry.artifact_type for entry in referrers(uploader.client, built.digest)]
+    kinds = [entry.artifact_type for entry in referrers(uploader.client, built.digest)[0]]
     assert sorted(kinds) == sorted([LOCK_TYPE, SBOM_TYPE, RESULT_TYPE, RESULT_TYPE])
     pull_environment("speech", any_repository, store)
     assert [result.device for result in results_for(store, built.digest)] == ["cpu", "gpu"]

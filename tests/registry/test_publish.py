@@ -132,3 +132,39 @@ def test_bad_input(spec, arguments, cause, words):
     code, report = envbuild_json(*(argument.format(spec.repository) for argument in arguments))
     assert (code, causes_in(report)) == (2, [cause])
     assert words in json.dumps(report)
+
+
+def test_a_name_keeps_its_case_unless_it_is_the_catalogues(built, store, spec, other_machine):
+    for kept, typed in ("Speech", "Speech"), ("tf1.15-cu10.0", "TF1.15-cu10.0"):
+        store.tag(kept, built)
+        envbuild("push", typed, "--to", spec.repository, check=True)
+        _, pulled = envbuild_json("pull", f"{spec.repository}:{typed}", env=other_machine)
+        assert (kept in spec.manifests, pulled["images"][0]["name"]) == (True, kept)
+
+
+def test_a_locked_push_sends_nothing_if_the_lock_is_stale(made_up_project, spec):
+    (lock := made_up_project / "envbuild.lock").unlink()
+    done = envbuild("push", made_up_project, "--to", spec.repository, "--locked")
+    assert (done.returncode, lock.exists(), spec.seen) == (1, False, [])
+
+
+@pytest.mark.parametrize(
+    ("address", "is_secret"),
+    [
+        ("https://ada:hunter2@example.org/simple", True),
+        ("https://hunter2hunter2hunter2@example.org/a.git", True),
+        ("https://example.org/a.tar.gz?ref=main&private_token=hunter2hunter2", True),
+        ("git+ssh://git@example.org:22/a.git@v1 https://ada:${TOKEN}@example.org/?token=$LONG_NAME", False),
+    ],
+)
+def test_an_image_that_records_a_secret_address_is_not_published(
+    store, spec, sound_files, address, is_secret
+):
+    notes = {"/a.dist-info/INSTALLER": b"pip\n", "/a.dist-info/direct_url.json": address.encode()}
+    store.tag("speech", stored_image(store, sound_files | notes, variables={"INDEX": address}))
+    done = envbuild("push", "speech", "--to", spec.repository)
+    assert (done.returncode, bool(spec.seen)) == ((2, False) if is_secret else (0, True))
+    if is_secret:
+        assert "the variable INDEX, /a.dist-info/direct_url.json" in done.stderr
+        assert "hunter2" not in done.stderr
+        envbuild("push", "speech", "--to", spec.repository, "--allow-credentials", check=True)

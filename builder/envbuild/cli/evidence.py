@@ -21,11 +21,14 @@ def attached_text(evidence: Evidence, host: Host) -> str:
     files = [name for name, digest in (("lock", evidence.lock), ("SBOM", evidence.sbom)) if digest]
     count = len(evidence.results)
     parts = [*files, f"{count} validation result{'' if count == 1 else 's'}"]
+    if evidence.gaps or evidence.problems:
+        listed = f"Evidence, in part: {', '.join(parts)}."
+        return f"{listed}\n{evidence_text(evidence.results, host)}" if evidence.results else listed
     return f"Evidence: {', '.join(parts)}.\n{evidence_text(evidence.results, host)}"
 
 
 def evidence_findings(evidence: Evidence, host: Host) -> list[Finding]:
-    findings = [finding("evidence-unreadable", problem, severity="warning") for problem in evidence.problems]
+    findings = evidence.warnings()
     for tally in like_host(tallies(evidence.results), host):
         if not (result := tally.latest).passed:
             message = f"It failed on {result.gpu} with driver {result.driver}, which is like this host."

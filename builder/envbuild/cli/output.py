@@ -9,7 +9,7 @@ from typer import Option
 
 from envbuild.findings import Finding, is_ok
 from envbuild.probe import text as probe_text
-from envbuild.terminal import printable, without_credentials
+from envbuild.terminal import printable, reportable
 
 Force = Annotated[
     bool, Option("--force", help="Write over files that envbuild did not make, or that have changed since.")
@@ -28,8 +28,8 @@ def describe(finding: Finding) -> str:
 
 
 def print_json(findings: Sequence[Finding], **fields: object) -> None:
-    report = {"ok": is_ok(findings), "findings": list(map(_without_credentials, findings)), **fields}
-    print(msgspec.json.format(msgspec.json.encode(report)).decode())
+    report = msgspec.to_builtins({"ok": is_ok(findings), "findings": findings, **fields})
+    print(msgspec.json.format(msgspec.json.encode(_reportable(report))).decode())
 
 
 def finish(as_json: bool, findings: Sequence[Finding] = (), text: str = "", **fields: object) -> NoReturn:
@@ -41,6 +41,10 @@ def finish(as_json: bool, findings: Sequence[Finding] = (), text: str = "", **fi
     sys.exit(0 if is_ok(findings) else 1)
 
 
-def _without_credentials(found: Finding) -> Finding:
-    message, fix, *evidence = map(without_credentials, (found.message, found.fix, *found.evidence))
-    return msgspec.structs.replace(found, message=message, fix=fix, evidence=tuple(evidence))
+def _reportable(value: object) -> object:
+    """With every text in it free of credentials, and valid UTF-8."""
+    if isinstance(value, dict):
+        return {key: _reportable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_reportable, value))
+    return reportable(value) if isinstance(value, str) else value

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from envbuild.cli.options import Driver, Gpu, Json
-from envbuild.cli.output import Force, finish
+from envbuild.cli.options import Driver, Gpu, Json, Locked
+from envbuild.cli.output import Force, achieved, finish
 from envbuild.terminal import size_text
 
 Env = Annotated[str, Argument(metavar="ENV", help="A name, a folder with an envbuild.yaml, or REPO:NAME.")]
@@ -32,6 +32,10 @@ def push(
     redistributable_only: Annotated[
         bool, Option("--redistributable-only", help="Leave out an image that holds tools such as ptxas.")
     ] = False,
+    allow_credentials: Annotated[
+        bool, Option("--allow-credentials", help="Publish an image that records a password or token.")
+    ] = False,
+    locked: Locked = False,
     as_json: Json = False,
 ) -> None:
     """Publish an image as REPO:NAME, with its lock, SBOM and results.
@@ -45,17 +49,18 @@ def push(
     from envbuild.image.store import Store
     from envbuild.matrix.hosts import Host
     from envbuild.registry.reference import checked_tag
-    from envbuild.workflows.evidence import evidence_for
     from envbuild.workflows.publish import Terms, publish
     from envbuild.workflows.stored import image_to_push, repository_and_env
 
     (repository, env), store = repository_and_env(env, to, "--to"), Store()
     tag = tag if tag is None else checked_tag(tag)
     built = image_to_push(env, store)
-    published = publish(built, repository, tag=tag, terms=Terms(require_gpu_pass, redistributable_only))
-    if not published.reference:
+    published = publish(
+        built, repository, tag=tag, terms=Terms(require_gpu_pass, redistributable_only, allow_credentials)
+    )
+    if not published.reference or not (evidence := published.evidence):
         finish(as_json, published.findings, images=[])
-    image, evidence = built.image, evidence_for(store, built.image.digest)
+    image = built.image
     pushed = f"Pushed {published.reference}, {size_text(image.size)}"
     finish(
         as_json,
@@ -113,13 +118,15 @@ def pull(
     image = pull_environment(name, repository, store, tag, digest)
     evidence = evidence_for(store, image.digest)
     went = ", ".join(deliver(name, image, load, single)) or "kept in the store"
+    achieved["images"] = images = [{"name": name, "digest": image.digest, "size": image.size}]
     if saved:
-        save_evidence(store, evidence, saved)
+        evidence.require_whole(f"The image is {went}, but nothing was saved in {saved.folder}.")
+        save_evidence(store, image.digest, saved)
     finish(
         as_json,
         misfits(image, host) + evidence_findings(evidence, host),
         f"{name}: {size_text(image.size)}, {went}\n  {image.digest}\n\n{attached_text(evidence, host)}",
-        images=[{"name": name, "digest": image.digest, "size": image.size}],
+        images=images,
         evidence=evidence,
         passed_on_like_host=passed_like(evidence.results, host),
     )

@@ -31,13 +31,14 @@ def report(
     from envbuild.checks.status_page import status_page
     from envbuild.image.store import Store
     from envbuild.outputs import one_file
+    from envbuild.workflows.evidence import evidence_for
     from envbuild.workflows.publish import chosen_repository, default_repository
     from envbuild.workflows.report import listings
 
     repository = chosen_repository(source, "--from") if source is not None or default_repository() else None
     path = output / "index.html" if output.is_dir() or not output.suffix else output
     (page := one_file(path, force=force)).check()
-    listed = listings(envs or (), repository, Store())
+    listed = listings(envs or (), repository, store := Store())
     with page.writing() as draft:
         (draft / page.files[0]).write_bytes(status_page(listed, repository, date.today()).encode())
     environments = [
@@ -49,4 +50,6 @@ def report(
         }
         for one in listed
     ]
-    finish(as_json, text=f"Wrote {path}.", path=str(path), environments=environments)
+    published = (one.digest for one in listed if one.reference and one.digest)
+    warnings = [found for digest in published for found in evidence_for(store, digest).warnings()]
+    finish(as_json, warnings, f"Wrote {path}.", path=str(path), environments=environments)

@@ -9,7 +9,7 @@ from envbuild.image.layer import Layer
 from envbuild.image.own_files import GUEST, own_entries
 from envbuild.image.package_layers import make_layers
 from envbuild.image.plan import plan_layers
-from envbuild.image.small_layers import project_layer, small_layer
+from envbuild.image.small_layers import project_layer, small_layer, source_layer
 from envbuild.image.steps import SOURCE, install_steps, setup_steps
 from envbuild.image.store import Store
 from envbuild.lock.downloads import Downloads
@@ -61,9 +61,7 @@ def write_context(store: Store, project: Project, lock: Lock, folder: Path, *, f
     if project.folder:
         for number, step in enumerate(install_steps(project.environment, project.folder), 1):
             if step.source:
-                put_layer(
-                    f"source-{number}", project_layer(store, project.folder / step.source, ["."], SOURCE)
-                )
+                put_layer(f"source-{number}", source_layer(store, project.folder, step.source, SOURCE))
         if wanted := project.environment.copy:
             put_layer("project", project_layer(store, project.folder, wanted, places.WORKDIR))
     if lock.conda:

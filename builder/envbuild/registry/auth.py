@@ -12,7 +12,8 @@ import requests
 from envbuild.errors import CannotDo
 from envbuild.registry.credentials import Login, login_for
 from envbuild.registry.endpoint import Endpoint, allows_http
-from envbuild.registry.responses import body_of
+from envbuild.registry.reference import Reference
+from envbuild.registry.responses import body_of, raise_refusal
 
 Scopes = tuple[str, ...]
 
@@ -27,7 +28,8 @@ class _Grant(msgspec.Struct):
 
 
 class Authorizer:
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, reference: Reference) -> None:
+        self._reference = reference
         self._endpoint = endpoint
         self._lock = threading.Lock()
         self._scheme = ""
@@ -36,7 +38,7 @@ class Authorizer:
 
     @cached_property
     def login(self) -> Login | None:
-        return login_for(self._endpoint.host)
+        return login_for(self._reference)
 
     def header(self, scopes: Scopes) -> str | None:
         """The Authorization header. There is none until the registry has asked for one."""
@@ -64,7 +66,7 @@ class Authorizer:
         with self._ask_for_token(scopes) as response:
             if response.status_code == 400:
                 response.status_code = 401  # OAuth 2 says "invalid_grant" with 400.
-            response.raise_for_status()
+            raise_refusal(response)
             try:
                 grant = msgspec.json.decode(body_of(response), type=_Grant, strict=False)
             except msgspec.DecodeError:

@@ -14,9 +14,14 @@ from envbuild.image.oci import INDEX_TYPES, MANIFEST_TYPES
 from envbuild.registry.auth import Authorizer
 from envbuild.registry.endpoint import Endpoint
 from envbuild.registry.reference import Reference
-from envbuild.registry.responses import body_of, complaint_in
+from envbuild.registry.responses import body_of, raise_refusal
 
 _ACCEPT = {"Accept": ", ".join(MANIFEST_TYPES + INDEX_TYPES)}
+_SHORT_PAUSE = 3
+
+
+class Unavailable(CannotDo):
+    """The registry is busy or out of reach, so a later try may work."""
 
 
 class NotFound(BadInput):
@@ -32,7 +37,8 @@ class Client:
         self.reference = reference
         self._scope = f"repository:{reference.path}:{'pull,push' if push else 'pull'}"
         self._endpoint = Endpoint(reference.host)
-        self._authorizer = Authorizer(self._endpoint)
+        self._authorizer = Authorizer(self._endpoint, reference)
+        self._is_hurried = False
 
     def stream(
         self, method: str, place: str, also_read: str | None = None, **options: Any
@@ -56,10 +62,28 @@ class Client:
     ) -> tuple[requests.Response, bytes]:
         """A response and its small body. Any error status but those tolerated is raised."""
         with self.stream(method, place, **options) as response:
-            body = body_of(response)
-        if not response.ok and response.status_code not in tolerate:
-            raise requests.HTTPError(complaint_in(body), response=response)
-        return response, body
+            if response.status_code not in tolerate:
+                self.check(response)
+            return response, body_of(response)
+
+    def check(self, response: requests.Response) -> None:
+        """Raises an error status."""
+        try:
+            raise_refusal(response)
+        except requests.HTTPError as error:
+            pause = response.headers.get("Retry-After", "0")
+            if self._is_hurried and not (pause.isdecimal() and int(pause) <= _SHORT_PAUSE):
+                raise self._explained("reach", error) from None
+            raise
+
+    @contextmanager
+    def hurried(self) -> Iterator[None]:
+        """For what an image should not wait on: a request to come back much later counts as a failure."""
+        self._is_hurried = True
+        try:
+            yield
+        finally:
+            self._is_hurried = False
 
     @http.retrying
     def manifest(self, target: str) -> tuple[str, bytes] | None:
@@ -101,8 +125,9 @@ class Client:
         host, action = self.reference.host, f"Cannot {verb} {self.reference}"
         url = getattr(getattr(error, "request", None), "url", None) or f"//{host}"
         response = error.response if isinstance(error, requests.HTTPError) else None
-        # requests' own message quotes the address; the registry's complaint is the one without it.
-        said = f" ({error})" if response is not None and str(error) and response.url not in str(error) else ""
+        # requests' own message ends with the address, which may hold a token.
+        is_complaint = response is not None and str(error) and f"for url: {response.url}" not in str(error)
+        said = f" ({error})" if is_complaint else ""
         if response is not None and response.status_code in (401, 403) and not response.history:
             reason = "refused your credentials" if self._authorizer.login else "wants credentials"
             return CannotDo(
@@ -111,7 +136,8 @@ class Client:
                 cause="registry-denied",
             )
         reason = f"{urlsplit(url).netloc.rpartition('@')[2]} {http.reason_for(error)}"
-        return CannotDo(
+        is_final = response is not None and response.status_code not in (408, 429, 500, 502, 503, 504)
+        return (CannotDo if is_final else Unavailable)(
             f"{action}: {reason}{said}.",
             "Check the registry, and the proxy and CA settings. Finished transfers are kept.",
             cause="source-unreachable",

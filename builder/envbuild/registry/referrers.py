@@ -1,6 +1,7 @@
 """Files attached to an image as OCI referrers, with the tag fallback for registries that lack that API."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urljoin
@@ -9,11 +10,11 @@ import msgspec
 
 from envbuild import http
 from envbuild.blobs import digest_of, hex_of
-from envbuild.errors import BadInput, CannotDo
+from envbuild.errors import BadInput, CannotDo, EnvbuildError
 from envbuild.image.oci import INDEX, MANIFEST, Descriptor, Index, Manifest, decode
 from envbuild.image.store import Store
 from envbuild.parallel import workers
-from envbuild.registry.client import Client
+from envbuild.registry.client import Client, Unavailable
 from envbuild.registry.transfer import PARALLEL_TRANSFERS, download
 from envbuild.registry.upload import Uploader
 
@@ -34,41 +35,92 @@ class Attachment:
     annotations: dict[str, str] = field(default_factory=dict)
 
 
-def attach(uploader: Uploader, subject: Descriptor, attachments: Sequence[Attachment]) -> None:
-    """Attaches those that are not there yet."""
-    client = uploader.client
-    there = {entry.digest for entry in referrers(client, subject.digest)}
-    manifests = [_manifest(uploader.store, subject, attachment) for attachment in attachments]
-    missing = [one for one in manifests if digest_of(msgspec.json.encode(one)) not in there]
+@dataclass
+class Troubles:
+    """What went wrong with evidence. None of it stops an image, which its digest verifies."""
 
-    def put(manifest: Manifest) -> Descriptor | None:
-        for blob in manifest.config, *manifest.layers:
-            uploader.send(blob, uploader.store.path(blob.digest))
-        body = msgspec.json.encode(manifest)
-        if "OCI-Subject" in client.put_manifest(digest := digest_of(body), MANIFEST, body).headers:
-            return None
-        return Descriptor(MANIFEST, digest, len(body), manifest.artifact_type, None, manifest.annotations)
+    client: Client
+    verb: str
+    errors: list[EnvbuildError] = field(default_factory=list)
+
+    @property
+    def is_unavailable(self) -> bool:
+        return any(isinstance(error, Unavailable) for error in self.errors)
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        try:
+            with self.client.explaining(self.verb):
+                yield
+        except (BadInput, CannotDo) as error:
+            self.errors.append(error)
+
+
+def attach(
+    uploader: Uploader, subject: Descriptor, attachments: Sequence[Attachment]
+) -> tuple[list[Attachment], Troubles]:
+    """Attaches those that are not there yet. Returns those that are there now, and why the rest are not."""
+    client, troubles = uploader.client, Troubles(uploader.client, "attach evidence to")
+    # Where the list cannot be read, all are sent again, which does no harm.
+    there = {entry.digest for entry in referrers(client, subject.digest)[0]}
+    attached: list[Attachment] = []
+    unlisted: list[tuple[Descriptor, Attachment]] = []
+
+    def put(attachment: Attachment) -> None:
+        manifest = _manifest(uploader.store, subject, attachment)
+        if (digest := digest_of(body := msgspec.json.encode(manifest))) in there:
+            attached.append(attachment)
+        elif not troubles.is_unavailable:
+            with troubles.noting():
+                for blob in manifest.config, *manifest.layers:
+                    uploader.send(blob, uploader.store.path(blob.digest))
+                if "OCI-Subject" in client.put_manifest(digest, MANIFEST, body).headers:
+                    attached.append(attachment)
+                else:
+                    about = manifest.artifact_type, None, manifest.annotations
+                    unlisted.append((Descriptor(MANIFEST, digest, len(body), *about), attachment))
 
     with workers(PARALLEL_TRANSFERS) as pool:
-        unlisted = [entry for entry in pool.map(put, missing) if entry]
+        list(pool.map(put, attachments))
     if unlisted:
-        with uploader.store.turn(f"referrers of {client.reference.repository}@{subject.digest}"):
-            _list_under_tag(client, subject.digest, unlisted)
+        turn = uploader.store.turn(f"referrers of {client.reference.repository}@{subject.digest}")
+        with turn, troubles.noting():
+            _list_under_tag(client, subject.digest, [entry for entry, _ in unlisted])
+            attached += [attachment for _, attachment in unlisted]
+    return attached, troubles
 
 
-def referrers(client: Client, digest: str) -> list[Descriptor]:
-    entries: list[Descriptor] = []
+def referrers(client: Client, digest: str) -> tuple[list[Descriptor], Troubles]:
+    """From both the API and the fallback tag.
+
+    A registry that gains the API should list what the tag holds, but caches and copies often do not.
+    """
+    entries: dict[str, Descriptor] = {}
+    troubles = Troubles(client, "get the evidence about")
+    for source in _listed_by_api, _listed_under_tag:
+        with troubles.noting():
+            for entry in source(client, digest):
+                entries[entry.digest] = entry
+    return list(entries.values()), troubles
+
+
+def _listed_by_api(client: Client, digest: str) -> Iterator[Descriptor]:
     place = f"referrers/sha256:{hex_of(digest)}"
-    for _ in range(MAX_PAGES):
-        response, body = http.retrying(client.call)("GET", place, tolerate=_NO_SUCH_API)
-        if not (response.ok and response.headers.get("Content-Type", "").startswith(INDEX)):
-            media_type, body = client.manifest(_tag_for(digest)) or ("", b"")
-            return _entries(body) if media_type == INDEX else []
-        entries += _entries(body)
+    for page in range(MAX_PAGES):
+        response, body = http.retrying(client.call)("GET", place, tolerate=() if page else _NO_SUCH_API)
+        if not (page or (response.ok and response.headers.get("Content-Type", "").startswith(INDEX))):
+            return
+        yield from _entries(body)
         if "next" not in response.links:
-            return entries
+            return
         place = urljoin(response.url, response.links["next"]["url"])
     raise CannotDo(f"{client.reference} has referrers past the limit of {MAX_PAGES} pages.")
+
+
+def _listed_under_tag(client: Client, digest: str) -> Iterator[Descriptor]:
+    media_type, body = client.manifest(_tag_for(digest)) or ("", b"")
+    if media_type == INDEX:
+        yield from _entries(body)
 
 
 def fetch(client: Client, store: Store, subject: str, entry: Descriptor) -> bytes:

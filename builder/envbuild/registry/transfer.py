@@ -77,7 +77,10 @@ def find_manifest(client: Client) -> bytes:
 def download(client: Client, store: Store, blob: Descriptor, advance: Advance = lambda _: None) -> None:
     def get(headers: dict[str, str]) -> requests.Response:
         advance(0)  # So that no retry follows an interrupt.
-        return client.stream("GET", f"blobs/{blob.digest}", headers=headers)
+        response = client.stream("GET", f"blobs/{blob.digest}", headers=headers)
+        if response.status_code != 416:  # The download deals with a range that is refused.
+            client.check(response)
+        return response
 
     try:
         path = http.download(store, blob.digest, get, advance, blob.size)

@@ -8,6 +8,7 @@ import msgspec
 from envbuild.blobs import digest_of, hex_of
 from envbuild.checks.results import Result, documents_for, keep, results_for
 from envbuild.errors import BadInput, CannotDo
+from envbuild.findings import Finding, finding
 from envbuild.image import places
 from envbuild.image.contents import read_files
 from envbuild.image.contents.tree import Tree
@@ -16,10 +17,11 @@ from envbuild.image.store import Store
 from envbuild.lock.lockfile import parse_lock
 from envbuild.lock.model import LOCK_FILE
 from envbuild.parallel import workers
-from envbuild.registry.client import Client
-from envbuild.registry.referrers import Attachment, fetch, referrers
+from envbuild.registry.client import Client, Unavailable
+from envbuild.registry.referrers import Attachment, Troubles, attach, fetch, referrers
 from envbuild.registry.sbom import sbom
 from envbuild.registry.transfer import PARALLEL_TRANSFERS
+from envbuild.registry.upload import Uploader
 
 LOCK_TYPE = "application/vnd.envbuild.lock.v1+json"
 SBOM_TYPE = "application/vnd.cyclonedx+json"
@@ -27,6 +29,7 @@ RESULT_TYPE = "application/vnd.envbuild.result.v1+json"
 SBOM_FILE = "sbom.cdx.json"
 MAX_RESULTS = 1000
 
+_OWN_TYPES = "application/vnd.envbuild."
 _CREATED = "org.opencontainers.image.created"
 
 
@@ -36,6 +39,18 @@ class Evidence:
     sbom: str | None = None
     results: tuple[Result, ...] = ()
     problems: tuple[str, ...] = ()  # Why some attachments could not be used.
+    gaps: tuple[str, ...] = ()  # Why the registry did not serve, or did not take, some of them.
+
+    def warnings(self) -> list[Finding]:
+        causes = {"evidence-incomplete": self.gaps, "evidence-unreadable": self.problems}
+        return [
+            finding(cause, one, severity="warning") for cause, messages in causes.items() for one in messages
+        ]
+
+    def require_whole(self, outcome: str) -> None:
+        """For what would pass a part of the evidence off as all of it."""
+        if self.gaps:
+            raise CannotDo(f"{self.gaps[0]} {outcome}", cause="evidence-incomplete")
 
 
 def evidence_for(store: Store, image_digest: str) -> Evidence:
@@ -55,38 +70,68 @@ def attachments(name: str, image: Image, tree: Tree, store: Store) -> list[Attac
     return files
 
 
-def note_attached(
-    store: Store, image_digest: str, files: list[Attachment], problems: Iterable[str] = ()
-) -> None:
-    digests = {file.media_type: digest_of(file.content) for file in files}
-    attached = Evidence(digests.get(LOCK_TYPE), digests.get(SBOM_TYPE), problems=tuple(sorted(problems)))
-    store.remember("evidence", hex_of(image_digest), attached)
+def send_evidence(uploader: Uploader, image: Image, files: list[Attachment]) -> Evidence:
+    """Returns what the registry now has of `files`."""
+    with uploader.client.hurried():
+        attached, troubles = attach(uploader, image.descriptor, files)
+    sent = _note(
+        uploader.store, image.digest, attached, problems=evidence_for(uploader.store, image.digest).problems
+    )
+    contents = {file.content for file in attached}
+    results = (
+        result for result, document in documents_for(uploader.store, image.digest) if document in contents
+    )
+    return replace(sent, results=tuple(results), gaps=_distinct(error.message for error in troubles.errors))
 
 
 def fetch_evidence(client: Client, store: Store, image_digest: str) -> None:
-    """Keeps what is attached to the image. An unusable attachment is only noted, as the image is sound."""
-    try:
-        with client.explaining("pull"):
-            entries = referrers(client, image_digest)
-    except BadInput as error:
-        note_attached(store, image_digest, [], [error.message])
-        return
-    results = [entry for entry in entries if entry.artifact_type == RESULT_TYPE]
-    results.sort(key=lambda entry: entry.annotations.get(_CREATED, ""))
-    documents = {one.artifact_type: one for one in entries if one.artifact_type in (LOCK_TYPE, SBOM_TYPE)}
-    problems = [f"All but the newest {MAX_RESULTS:,} results were left out."] if results[MAX_RESULTS:] else []
+    """Keeps what is attached to the image. Trouble is only noted, as the image is sound."""
+
+    troubles = Troubles(client, "get the evidence about")
 
     def fetched(entry: Descriptor) -> Attachment | None:
-        try:
-            with client.explaining("pull"):
+        if not troubles.is_unavailable:  # A busy registry is not asked a thousand times.
+            with troubles.noting():
                 content = fetch(client, store, image_digest, entry)
-        except (BadInput, CannotDo) as error:
-            problems.append(error.message)
-            return None
-        if entry.artifact_type == RESULT_TYPE and not keep(store, image_digest, content):
-            problems.append(f"Attachment {entry.digest} is not a result that this envbuild can read.")
-        return Attachment(entry.artifact_type or "", "", content)
+                if entry.artifact_type == RESULT_TYPE and not keep(store, image_digest, content):
+                    raise BadInput(f"Attachment {entry.digest} is not a result that this envbuild can read.")
+                return Attachment(entry.artifact_type or "", "", content)
+        return None
 
-    with workers(PARALLEL_TRANSFERS) as pool:
-        files = list(filter(None, pool.map(fetched, [*documents.values(), *results[-MAX_RESULTS:]])))
-    note_attached(store, image_digest, files, problems)
+    with client.hurried(), workers(PARALLEL_TRANSFERS) as pool:
+        entries, listing = referrers(client, image_digest)
+        wanted, problems = _wanted(entries)
+        files = list(filter(None, pool.map(fetched, wanted)))
+    gaps: list[str] = []
+    for error in *listing.errors, *troubles.errors:
+        (gaps if isinstance(error, Unavailable) else problems).append(error.message)
+    _note(store, image_digest, files, problems, gaps)
+
+
+def _wanted(entries: list[Descriptor]) -> tuple[list[Descriptor], list[str]]:
+    """Which to fetch, and what of envbuild's is left out. Other tools' attachments are no concern."""
+    results = [entry for entry in entries if entry.artifact_type == RESULT_TYPE]
+    results.sort(key=lambda entry: entry.annotations.get(_CREATED, ""), reverse=True)
+    documents = {one.artifact_type: one for one in entries if one.artifact_type in (LOCK_TYPE, SBOM_TYPE)}
+    problems = [f"All but the newest {MAX_RESULTS:,} results were left out."] if results[MAX_RESULTS:] else []
+    for kind in {entry.artifact_type or "" for entry in entries} - {LOCK_TYPE, RESULT_TYPE}:
+        if kind.startswith(_OWN_TYPES):
+            problems.append(f"Evidence of the type {kind[:100]} is from a newer envbuild, and was left out.")
+    return [*documents.values(), *results[:MAX_RESULTS]], problems
+
+
+def _note(
+    store: Store,
+    image_digest: str,
+    files: list[Attachment],
+    problems: Iterable[str],
+    gaps: Iterable[str] = (),
+) -> Evidence:
+    digests = {file.media_type: digest_of(file.content) for file in files}
+    noted = Evidence(digests.get(LOCK_TYPE), digests.get(SBOM_TYPE), (), _distinct(problems), _distinct(gaps))
+    store.remember("evidence", hex_of(image_digest), noted)
+    return noted
+
+
+def _distinct(messages: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(set(messages)))

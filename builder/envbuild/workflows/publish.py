@@ -17,10 +17,10 @@ from envbuild.image.store import Store
 from envbuild.places import MATRICES
 from envbuild.registry.client import Client
 from envbuild.registry.reference import Reference, parse_repository
-from envbuild.registry.referrers import attach
 from envbuild.registry.transfer import pull, send_blobs, write_manifest
 from envbuild.registry.upload import Uploader
-from envbuild.workflows.evidence import attachments, fetch_evidence, note_attached
+from envbuild.workflows.evidence import Evidence, attachments, fetch_evidence, send_evidence
+from envbuild.workflows.leaks import places_with_credentials
 
 
 class Audited(Protocol):
@@ -40,6 +40,7 @@ class Terms:
 
     gpu_pass: bool = False
     redistributable: bool = False
+    allows_credentials: bool = False
 
 
 _ANY = Terms()
@@ -49,6 +50,7 @@ _ANY = Terms()
 class Published:
     reference: Reference | None  # None if the terms left the image out.
     findings: tuple[Finding, ...]
+    evidence: Evidence | None = None
 
 
 def default_repository() -> str | None:
@@ -69,7 +71,7 @@ def publish(
     tag: str | None = None,
     terms: Terms = _ANY,
 ) -> Published:
-    """The tag is written last, so it only ever names a whole image that has its evidence."""
+    """The tag is written last, so it names a whole image, with all the evidence that the registry takes."""
     name, image = built.name, built.image
     reference = parse_repository(repository).tagged(name if tag is None else tag)
     uploader = uploader or Uploader(reference)
@@ -83,16 +85,20 @@ def publish(
     if terms.gpu_pass and not passed_on_a_gpu(results_for(store, image.digest)):
         raise Fault(f"{name} has not passed on a GPU, so {reference} was not moved.", cause="not-validated")
     tree = ImageTree(indexes(image, store))
+    if not terms.allows_credentials and (leaks := places_with_credentials(image, tree)):
+        raise BadInput(
+            f"{name} was not published: an address with a password or token is in {', '.join(leaks[:5])}.",
+            "Move it to ~/.netrc and build again. If it is no secret, use `push --allow-credentials`.",
+        )
     if (tools := _restricted_tools(tree)) and terms.redistributable:
         return Published(None, (_about_tools(name, tools, "It was left out."),))
     files = attachments(name, image, tree, store)
     send_blobs(image, uploader)
     write_manifest(image, client, image.digest)
-    with client.explaining("push"):
-        attach(uploader, image.descriptor, files)
-    note_attached(store, image.digest, files)
+    evidence = send_evidence(uploader, image, files)
     write_manifest(image, client, reference.target)
-    return Published(reference, (_about_tools(name, tools, "Mind who can pull it."),) if tools else ())
+    about_tools = [_about_tools(name, tools, "Mind who can pull it.")] if tools else []
+    return Published(reference, (*evidence.warnings(), *about_tools), evidence)
 
 
 def pull_environment(

@@ -17,7 +17,7 @@ from envbuild.project.load import Project, load_project
 from envbuild.registry.client import Client, NotFound
 from envbuild.registry.reference import parse_repository
 from envbuild.registry.transfer import PARALLEL_TRANSFERS, find_manifest
-from envbuild.workflows.evidence import fetch_evidence
+from envbuild.workflows.evidence import evidence_for, fetch_evidence
 
 
 def listings(envs: Sequence[str], repository: str | None, store: Store) -> list[Listing]:
@@ -47,6 +47,7 @@ def _as_published(listing: Listing, client: Client, store: Store) -> Listing:
     except NotFound:
         return listing
     fetch_evidence(client, store, digest := digest_of(manifest))
+    evidence_for(store, digest).require_whole("No page was written, as it would show runs as missing.")
     layers = decode(manifest, Manifest, f"The manifest of {client.reference}").layers
     return replace(
         listing, digest=digest, size=sum(layer.size for layer in layers), reference=str(client.reference)

@@ -7,12 +7,12 @@ from pathlib import Path
 import msgspec
 
 from envbuild.blobs import digest_of_file
-from envbuild.checks.results import Result
+from envbuild.checks.results import Result, documents_for
 from envbuild.errors import BadInput
 from envbuild.image.store import Store
 from envbuild.lock.model import LOCK_FILE
 from envbuild.outputs import Output, Receipt
-from envbuild.workflows.evidence import SBOM_FILE, Evidence, evidence_for
+from envbuild.workflows.evidence import SBOM_FILE, evidence_for
 
 RESULTS_FILE = "results.json"
 
@@ -22,13 +22,19 @@ def evidence_output(store: Store, folder: Path, *, force: bool) -> Output:
     return Output(Receipt(folder, "evidence"), files, force=force, recognise=partial(_is_as_saved, store))
 
 
-def save_evidence(store: Store, evidence: Evidence, output: Output) -> None:
+def save_evidence(store: Store, image_digest: str, output: Output) -> None:
     """Files from an earlier image go, so the folder is about one image."""
+    evidence = evidence_for(store, image_digest)
+    # With the fields that a newer envbuild added.
+    results = [
+        msgspec.to_builtins(result) | msgspec.json.decode(document)
+        for result, document in documents_for(store, image_digest)
+    ]
     with output.writing() as draft:
         for filename, digest in (LOCK_FILE, evidence.lock), (SBOM_FILE, evidence.sbom):
             if digest:
                 (draft / filename).write_bytes(store.path(digest).read_bytes())
-        (draft / RESULTS_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(evidence.results)) + b"\n")
+        (draft / RESULTS_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(results)) + b"\n")
 
 
 def _is_as_saved(store: Store, path: Path) -> bool:

@@ -61,9 +61,9 @@ def image_to_push(env: str, store: Store) -> Audited:
         from envbuild.checks.audit import audit_image
 
         return _Stored(name, image, audit_image(image, store, Host()))
-    from envbuild.workflows.build import build_image
+    from envbuild.workflows.build import current_image
 
-    return build_image(load_project(env), store)
+    return current_image(load_project(env), store)
 
 
 def misfits(image: Image, host: Host) -> list[Finding]:
