@@ -4,7 +4,7 @@ import os
 import subprocess
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tests.support.cli import envbuild
@@ -147,8 +147,10 @@ rules = st.lists(
 ).map("\n".join)
 
 
-@settings(max_examples=int(os.environ.get("N", 40)))
+@settings(max_examples=40)
 @given(rules, rules)
+@example("", "b\n!a")
+@example("*\n!*/\n!*.py", "")
 def test_gitignore_is_read_as_git_reads_it(tmp_path_factory, outer, inner):
     folder = make_project(tmp_path_factory.mktemp("p"), TREE | {".gitignore": outer, "a/.gitignore": inner})
     ours = copied(folder)

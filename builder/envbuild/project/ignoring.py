@@ -1,6 +1,7 @@
 """The rules of .dockerignore and of git, asked about one path at a time on the way down a folder."""
 
 import os
+import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,8 @@ from envbuild.project.history import git_output
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+
+_FILE, _FOLDER, _ANY = "\0file", "\0folder", "\0*"
 
 
 class DockerRules:
@@ -93,7 +96,7 @@ class GitRules:
 
     def _matches(self, path: Path, is_folder: bool) -> bool:
         for folder, spec in self._specs_in(path.parent):
-            verdict = spec.check_file(f"{path.relative_to(folder)}{'/' * is_folder}").include
+            verdict = spec.check_file(f"{path.relative_to(folder)}/{_FOLDER if is_folder else _FILE}").include
             if verdict is not None:
                 return verdict
         return False
@@ -122,8 +125,19 @@ def _read_spec(file: Path) -> "GitIgnoreSpec":
 
     patterns: list[Any] = []
     for line in read_text(file, errors="surrogateescape").split("\n"):
-        # `a/**` is what is in the folder, but pathspec would match the folder too.
-        line = line.rstrip().removesuffix("*") + "*/*" if line.rstrip().endswith("/**") else line
-        with suppress(ValueError):  # git passes over a malformed line.
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
+        if (rule := re.sub(r"(?<!\\) +$", "", line)).strip("!/") and not rule.startswith("#"):
+            with suppress(ValueError):  # git passes over a malformed line.
+                patterns += GitIgnoreSpec.from_lines([_of_the_entry_itself(rule)]).patterns
     return GitIgnoreSpec(patterns)
+
+
+def _of_the_entry_itself(rule: str) -> str:
+    """pathspec lets a rule decide all that is below a folder, where git asks anew about each entry.
+
+    So paths and rules both end in a mark that no file has.
+    """
+    sign, body = ("!", rule[1:]) if rule.startswith("!") else ("", rule)
+    path = body.removesuffix("/")
+    anchored = path if "/" in path else f"**/{path}"
+    inside = "/*" if anchored.endswith("/**") else ""
+    return f"{sign}{anchored}{inside}/{_FOLDER if body.endswith('/') else _ANY}"
