@@ -2,26 +2,31 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
 import tenacity
 import urllib3
 from requests.adapters import HTTPAdapter
+from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
 from envbuild import __version__
 from envbuild.blobs import Blobs, hex_of
 from envbuild.errors import BadInput, CannotDo
-from envbuild.files import CHUNK
+from envbuild.files import CHUNK, write_whole
+from envbuild.places import home
 from envbuild.terminal import Advance
 
 Get = Callable[[dict[str, str]], requests.Response]
 
-_TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
+TRANSIENT_STATUSES = {408, 429, 500, 502, 503, 504}
 _BROKEN_TRANSFER = (
     requests.ConnectionError,
     requests.Timeout,
@@ -30,6 +35,13 @@ _BROKEN_TRANSFER = (
 )
 _LONGEST_PAUSE = 120
 _CA_VARIABLES = "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"
+# Python's own idea of the system's bundle is wrong where conda or uv installed it.
+_SYSTEM_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",  # Debian, Ubuntu, Arch
+    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  # RHEL, Fedora
+    "/etc/ssl/ca-bundle.pem",  # SUSE
+    "/etc/ssl/cert.pem",
+)
 
 
 def timeout() -> tuple[float, float]:
@@ -41,7 +53,25 @@ def timeout() -> tuple[float, float]:
 
 
 def ca_bundle() -> str | None:
-    return next(filter(None, map(os.environ.get, _CA_VARIABLES)), None)
+    """The file of trusted authorities: the user's choice, or else the system's and any in SSL_CERT_DIR."""
+    if chosen := next(filter(None, map(os.environ.get, _CA_VARIABLES)), None):
+        return chosen
+    system = next(filter(os.path.isfile, _SYSTEM_BUNDLES), None)
+    folders = os.environ.get("SSL_CERT_DIR")
+    return _merged_bundle(system or DEFAULT_CA_BUNDLE_PATH, folders, home()) if folders else system
+
+
+@cache
+def _merged_bundle(bundle: str, folders: str, cache_root: Path) -> str:
+    listed = (sorted(Path(folder).glob("*")) for folder in folders.split(os.pathsep) if folder)
+    certificates: list[bytes] = []
+    for file in chain([Path(bundle)], *listed):
+        with suppress(OSError):
+            certificates += re.findall(rb"-+BEGIN CERTIFICATE-+[^-]+-+END CERTIFICATE-+", file.read_bytes())
+    merged = b"\n".join(dict.fromkeys(certificates)) + b"\n"
+    path = cache_root / "certificates" / f"{hashlib.sha256(merged).hexdigest()}.pem"
+    write_whole(path, merged, durable=False)
+    return str(path)
 
 
 def trusting(bundle: str) -> dict[str, str]:
@@ -54,13 +84,19 @@ def proxy_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name.upper() in known}
 
 
+class _Session(requests.Session):
+    def request(self, *arguments: Any, **options: Any) -> requests.Response:
+        # Given with each request, since requests lets variables overrule `Session.verify`.
+        if options.get("verify") in (None, True):
+            options["verify"] = ca_bundle() or True
+        return super().request(*arguments, **options)
+
+
 @cache
 def session() -> requests.Session:
     """Proxies and ~/.netrc are requests' own work. Pass `timeout()` with each request."""
-    shared = requests.Session()
+    shared = _Session()
     shared.headers["User-Agent"] = f"envbuild/{__version__}"
-    if bundle := ca_bundle():
-        os.environ["REQUESTS_CA_BUNDLE"] = bundle  # requests lets this variable overrule `Session.verify`.
     for scheme in ("http://", "https://"):
         shared.mount(scheme, HTTPAdapter(pool_maxsize=32))
     return shared
@@ -70,9 +106,14 @@ def get(url: str, headers: dict[str, str] | None = None) -> requests.Response:
     return session().get(url, headers=headers, stream=True, timeout=timeout())
 
 
+def status_of(error: BaseException) -> int | None:
+    is_answer = isinstance(error, requests.HTTPError)
+    return getattr(getattr(error, "response", None), "status_code", None) if is_answer else None
+
+
 def _is_transient(error: BaseException) -> bool:
     if isinstance(error, requests.HTTPError):
-        return error.response is not None and error.response.status_code in _TRANSIENT_STATUSES
+        return status_of(error) in TRANSIENT_STATUSES
     return isinstance(error, _BROKEN_TRANSFER) and not isinstance(error, requests.exceptions.SSLError)
 
 
@@ -107,10 +148,13 @@ def reason_for(error: Exception) -> str:
     return "cannot be reached, or broke off"
 
 
+def host_of(url: str) -> str:
+    """What a message may say of an address, as the rest may hold a token."""
+    return urlsplit(url).netloc.rpartition("@")[2]
+
+
 def unreachable(what: str, url: str, error: Exception) -> CannotDo:
-    """It names the host alone, as the rest of an address may hold a token."""
-    host = urlsplit(url).netloc.rpartition("@")[2]
-    return CannotDo(f"Cannot get {what}: {host} {reason_for(error)}.", cause="source-unreachable")
+    return CannotDo(f"Cannot get {what}: {host_of(url)} {reason_for(error)}.", cause="source-unreachable")
 
 
 def download(blobs: Blobs, digest: str, get: Get, advance: Advance, size: int | None = None) -> Path:

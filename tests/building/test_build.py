@@ -113,6 +113,17 @@ def test_an_image_builds_on_another(made_up_project, tmp_path):
     assert (made_up_project / "envbuild.lock").read_bytes() == lock
 
 
+def test_an_image_built_on_a_base_stays_on_it_until_a_plain_build(made_up_project, tmp_path):
+    plain = digest(made_up_project, "--oci", tmp_path / "base")
+    based = digest(made_up_project, "--base", "base", "--no-load", cwd=tmp_path)
+    assert envbuild_json("audit", made_up_project)[1]["digest"] == based != plain
+    (made_up_project / "envbuild.yaml").write_text(MANIFEST + "variables: {A: b}")
+    assert envbuild_json("audit", made_up_project)[1]["digest"] != based
+    below = read_layout(tmp_path / "base").diff_ids
+    assert Store().named("made-up").diff_ids[: len(below)] == below
+    assert digest(made_up_project) == envbuild_json("audit", made_up_project)[1]["digest"]
+
+
 def test_an_unknown_name_suggests_the_nearest():
     done = envbuild("build", "tf1.15-cu10.1")
     assert done.returncode == 2

@@ -3,6 +3,7 @@
 Its Python is a script that starts the tests' own, so the real solvers and compiler of bytecode run.
 """
 
+import gzip
 import hashlib
 import json
 import lzma
@@ -18,11 +19,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from envbuild.lock.system import system
-from tests.support.archives import conda_of, deb_of, wheel_of
+from tests.support.archives import conda_of, deb_of, tar_of, wheel_of
 from tests.support.cli import envbuild
 from tests.support.servers import short_folder, tool
 
 MANIFEST = "name: made-up\nframework: tf1.15-cu10.0\nas_of: 2021-06-01\n"
+PYTHON = f'#!/bin/sh\nexec {sys._base_executable} "$@"\n'
 
 
 def sha256(data):
@@ -52,6 +54,13 @@ class Mirror:
     def add_wheel(self, name, version, files=None, uploaded="2020-01-01", **options):
         filename = f"{name.replace('-', '_')}-{version}-py3-none-any.whl"
         data = wheel_of(name, version, files or {f"{name}.py": f"version = {version!r}\n"}, **options)
+        self._publish(name, filename, data, uploaded)
+
+    def add_source(self, name, version, files):
+        data = gzip.compress(tar_of({f"{name}-{version}/{path}": text for path, text in files.items()}))
+        self._publish(name, f"{name}-{version}.tar.gz", data, "2020-01-01")
+
+    def _publish(self, name, filename, data, uploaded):
         self.files[f"/files/{filename}"] = data
         entry = {"filename": filename, "url": f"/files/{filename}", "hashes": {"sha256": sha256(data)}}
         self.wheels[name].append(entry | {"size": len(data), "upload-time": f"{uploaded}T12:00:00Z"})
@@ -82,18 +91,19 @@ class Mirror:
         self.files[f"/debian/{path}"] = data
         self.debs[name] = path, f"{control}Filename: {path}\nSize: {len(data)}\nSHA256: {sha256(data)}\n"
 
-    def sign(self):
+    def sign(self, fields=""):
         main = "\n".join(stanza for _, stanza in self.debs.values())
         for root, text in (("debian/dists/bookworm", main), ("debian-security/dists/bookworm-security", "")):
             index = self.files[f"/{root}/main/binary-amd64/Packages.xz"] = lzma.compress(text.encode())
-            release = f"Origin: Test\nSHA256:\n {sha256(index)} {len(index)} main/binary-amd64/Packages.xz\n"
+            release = f"Origin: Test\nCodename: {root.rpartition('/')[2]}\n{fields}"
+            release += f"SHA256:\n {sha256(index)} {len(index)} main/binary-amd64/Packages.xz\n"
             self.files[f"/{root}/InRelease"] = gpg(self.keys, "--clearsign", input=release.encode())
 
     def stock(self):
         for name in ("usr-is-merged", *system().packages):
             self.add_deb(name, "1")
         self.sign()
-        python = {"bin/python": f'#!/bin/sh\nexec {sys._base_executable} "$@"\n', "lib/python3.7/os.py": ""}
+        python = {"bin/python": PYTHON, "lib/python3.7/os.py": ""}
         self.add_conda("python", "3.7.12", python, ".tar.bz2")
         sonames = [
             f"lib{name}.so.10.0" for name in ("cudart", "cublas", "cusparse", "cusolver", "cufft", "curand")
@@ -155,7 +165,7 @@ def signing_keys():
 
 
 @contextmanager
-def running_mirror(keys, patch):
+def running_mirror(keys, patch, tls=None):
     """Every mirror setting points at it."""
     mirror = Mirror(keys)
     mirror.stock()
@@ -166,7 +176,9 @@ def running_mirror(keys, patch):
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.handle_error = lambda *_: None
-        mirror.url = f"http://127.0.0.1:{server.server_port}"
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        mirror.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         for name, path in (("PYPI", "simple"), ("CONDA", "conda-forge"), ("DEBIAN", "debian")):
             patch.setenv(f"ENVBUILD_{name}_MIRROR", f"{mirror.url}/{path}")
         patch.setenv("ENVBUILD_DEBIAN_KEYRING", str(keys / "public.gpg"))

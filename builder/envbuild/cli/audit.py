@@ -2,6 +2,7 @@
 
 from envbuild.cli.options import Driver, Gpu, Json, Locked, Target
 from envbuild.cli.output import finish
+from envbuild.lock.permissions import permissions
 from envbuild.probe.text import table
 
 
@@ -21,6 +22,7 @@ def audit(
     from envbuild.matrix import hosts
     from envbuild.workflows.targets import image_of
 
+    permissions.run_package_code = False
     host = hosts.chosen(gpu, driver)
     store = Store()
     image = image_of(target, store)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from envbuild.cli.options import Env, Json, Locked
-from envbuild.cli.output import achieved, finish, show
+from envbuild.cli.output import Force, achieved, finish, show
 from envbuild.errors import BadInput
 from envbuild.findings import Finding, by_severity, is_ok
 from envbuild.lock.permissions import permissions
@@ -46,11 +46,11 @@ def lock(
         permissions.change_locks = False
     project = load_project(env)
     result = lock_for(project, upgrade=upgrade)
-    findings: list[Finding] = []
+    findings = list(result.findings)
     if check:
         from envbuild.workflows.lock import vanished_files
 
-        findings = vanished_files(project, result.lock)
+        findings += vanished_files(project, result.lock)
     sizes = [package.size for _, package in result.lock.installed()]
     text = "\n".join([*result.changes, f"{result.path}: {len(sizes)} packages, {size_text(sum(sizes))}"])
     finish(as_json, findings, text, path=str(result.path), changes=result.changes)
@@ -60,6 +60,7 @@ def render(
     env: Env,
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
     base: Base = None,
+    force: Force = False,
     locked: Locked = False,
     as_json: Json = False,
 ) -> None:
@@ -70,7 +71,7 @@ def render(
     from envbuild.project.load import load_project
     from envbuild.workflows.lock import render_context
 
-    render_context(load_project(env), output, base)
+    render_context(load_project(env), output, base, force=force)
     finish(as_json, text=f"Wrote {output}. Build it with: docker build {output}", path=str(output))
 
 
@@ -92,6 +93,7 @@ def build(
     no_cache: Annotated[
         bool, Option("--no-cache", help="Keep downloads; redo layers, bytecode and audit.")
     ] = False,
+    force: Force = False,
     locked: Locked = False,
     as_json: Json = False,
 ) -> None:
@@ -111,7 +113,7 @@ def build(
         from envbuild.runtime.docker import answers
 
         load = answers()
-    delivery = Delivery(bool(load), oci, push)
+    delivery = Delivery(bool(load), oci, push, force)
     findings: list[Finding] = []
     images: list[dict[str, object]] = []
     achieved["images"] = images

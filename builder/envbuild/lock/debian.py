@@ -1,26 +1,21 @@
 """Pins Debian packages, with all that they depend on, from the archive's signed indexes."""
 
 import lzma
-import os
-import re
-import shutil
-import subprocess
+import posixpath
 from collections.abc import Iterable
-from functools import partial
-from pathlib import Path
 
-from debian.deb822 import Packages, Release
+import requests
+from debian.deb822 import Packages
 from debian.debian_support import version_compare
 
 from envbuild import http
 from envbuild.blobs import Blobs
 from envbuild.errors import BadInput, CannotDo, did_you_mean
-from envbuild.lock import mirrors
+from envbuild.lock.debian_release import fetch_release, suite_root
 from envbuild.lock.model import Package
 from envbuild.lock.system import system
 
 _INDEX = "main/binary-amd64/Packages.xz"
-_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 # The image is assembled with /usr merged, which is all that usrmerge, and the Perl behind it, would do.
 _PREFERRED = ("usr-is-merged",)
 
@@ -94,38 +89,22 @@ def _field(stanza: str, key: str) -> str:
 
 
 def _index(cache: Blobs, source: str, suite: str) -> str:
-    root = f"{mirrors.debian(source)}/dists/{suite}"
+    root, release = suite_root(source, suite), fetch_release(source, suite)
+    sha256 = next((row["sha256"] for row in release.get("SHA256", ()) if row["name"] == _INDEX), None)
+    if not sha256:
+        raise CannotDo(f"The Debian mirror has no index of {suite} for amd64.", cause="source-unreachable")
+
+    def get(headers: dict[str, str]) -> requests.Response:
+        # A cache may hold the Release file of one day and the index of another. By hash, they always agree.
+        if release.get("Acquire-By-Hash") == "yes":
+            response = http.get(f"{root}/{posixpath.dirname(_INDEX)}/by-hash/SHA256/{sha256}", headers)
+            if response.ok:
+                return response
+            response.close()
+        return http.get(f"{root}/{_INDEX}", headers)
+
     try:
-        release = Release(_signed_text(_read(f"{root}/InRelease")))
-        sums = {row["name"]: row["sha256"] for row in release.get("SHA256", ())}
-        if _INDEX not in sums:
-            raise CannotDo(
-                f"The Debian mirror has no index of {suite} for amd64.", cause="source-unreachable"
-            )
-        path = http.download(
-            cache, f"sha256:{sums[_INDEX]}", partial(http.get, f"{root}/{_INDEX}"), lambda _: None
-        )
+        path = http.download(cache, f"sha256:{sha256}", get, lambda _: None)
     except http.FAILURES as error:
         raise http.unreachable(f"Debian's index of {suite}", root, error) from None
     return lzma.decompress(path.read_bytes()).decode()
-
-
-@http.retrying
-def _read(url: str) -> bytes:
-    response = http.get(url)
-    response.raise_for_status()
-    return response.content
-
-
-def _signed_text(release: bytes) -> bytes:
-    """apt's mirrors are plain HTTP, so on a host with Debian's keys the signature is checked, as apt does."""
-    keyring = os.environ.get("ENVBUILD_DEBIAN_KEYRING")
-    if not keyring and not (_KEYRING.exists() and shutil.which("gpgv")):
-        return release
-    command = ["gpgv", "--keyring", os.path.abspath(keyring or _KEYRING), "--status-fd", "2", "--output", "-"]
-    checked = subprocess.run(command, input=release, capture_output=True, check=False)
-    # One good signature is enough: the others may be by keys newer than this host.
-    if not re.search(rb"^\[GNUPG:\] GOODSIG ", checked.stderr, re.MULTILINE):
-        fix = "If the mirror signs with a key of its own, set ENVBUILD_DEBIAN_KEYRING to that key's file."
-        raise CannotDo("The Debian mirror's index is not signed by Debian.", fix, cause="hash-mismatch")
-    return checked.stdout

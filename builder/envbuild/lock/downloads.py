@@ -1,10 +1,11 @@
 """Fetches locked files into the cache, from wherever this user's settings say their source is."""
 
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 from urllib.parse import quote
 
-import requests
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
@@ -18,7 +19,9 @@ from envbuild.lock.stand_ins import stand_in_wheel
 from envbuild.matrix.environment import Environment
 from envbuild.parallel import workers
 from envbuild.places import home
-from envbuild.terminal import Advance, progress
+from envbuild.terminal import Advance, progress, say
+
+T = TypeVar("T")
 
 CONNECTIONS = 8
 
@@ -48,13 +51,14 @@ class Downloads(HomeBlobs):
             return self.path(
                 self.add(stand_in_wheel(package.name, package.version, self.environment.package))
             )
-        url = self.address(kind, package)
-        try:
-            return http.download(self, package.digest, partial(http.get, url), advance, package.size)
-        except http.FAILURES as error:
-            raise _failure(kind, package, url, error) from None
-        except CannotDo as error:
-            raise CannotDo(f"{package.filename} has the wrong hash. {error}", cause=error.cause) from None
+
+        def download(url: str) -> Path:
+            try:
+                return http.download(self, package.digest, partial(http.get, url), advance, package.size)
+            except CannotDo as error:
+                raise CannotDo(f"{package.filename} has the wrong hash. {error}", cause=error.cause) from None
+
+        return self._ask_source(kind, package, download)
 
     def fetch_all(self, kind: Kind, packages: list[Package]) -> list[Path]:
         missing = sum(package.size for package in packages if not self.has(package.digest))
@@ -63,11 +67,27 @@ class Downloads(HomeBlobs):
 
     def confirm_served(self, kind: Kind, package: Package) -> None:
         """Raises `Vanished` unless the source still has the file. Downloads none of it."""
-        url = self.address(kind, package)
-        try:
-            http.retrying(lambda: http.get(url, {"Range": "bytes=0-0"}).raise_for_status())()
-        except http.FAILURES as error:
-            raise _failure(kind, package, url, error) from None
+        self._ask_source(
+            kind, package, http.retrying(lambda url: http.get(url, {"Range": "bytes=0-0"}).raise_for_status())
+        )
+
+    def _ask_source(self, kind: Kind, package: Package, request: Callable[[str], T]) -> T:
+        for url in self._addresses(kind, package):
+            try:
+                return request(url)
+            except http.FAILURES as error:
+                if http.status_of(error) not in (404, 410):
+                    raise http.unreachable(package.filename, url, error) from None
+        raise Vanished(kind, package)
+
+    def _addresses(self, kind: Kind, package: Package) -> Iterator[str]:
+        yield self.address(kind, package)
+        if kind == "debian":
+            from envbuild.lock.snapshots import find_snapshot
+
+            if url := find_snapshot(package):
+                say(f"{package.filename} has left the Debian mirror, so it comes from {http.host_of(url)}")
+                yield url
 
     def address(self, kind: Kind, package: Package) -> str:
         if kind == "debian":
@@ -86,12 +106,6 @@ class Downloads(HomeBlobs):
 
 def cache_folder() -> Path:
     return home() / "downloads"
-
-
-def _failure(kind: Kind, package: Package, url: str, error: Exception) -> CannotDo:
-    if isinstance(error, requests.HTTPError) and getattr(error.response, "status_code", 0) in (404, 410):
-        return Vanished(kind, package)
-    return http.unreachable(package.filename, url, error)
 
 
 def direct_address(environment: Environment, name: str) -> str:

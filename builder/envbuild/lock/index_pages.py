@@ -1,5 +1,7 @@
 """Finds one file on a Python package index (PEP 503 and PEP 691)."""
 
+import re
+from functools import cache
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
@@ -24,10 +26,7 @@ class _Page(msgspec.Struct):
 
 
 def address_on(index: str, project: str, filename: str) -> str | None:
-    try:
-        page = _page(f"{index.rstrip('/')}/{canonicalize_name(project)}/")
-    except http.FAILURES as error:
-        raise http.unreachable(f"the files of {project}", index, error) from None
+    page = _fetch_page(index, project)
     if not page or not (link := _links(page, project).get(filename)):
         return None
     url = urljoin(page.url, link).partition("#")[0]
@@ -35,6 +34,20 @@ def address_on(index: str, project: str, filename: str) -> str | None:
     parts = urlsplit(index)
     own = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/"
     return url.replace(own, f"{parts.scheme}://{parts.netloc}/", 1) if url.startswith(own) else url
+
+
+@cache
+def lacks_upload_times(index: str, project: str) -> bool:
+    """Whether the index has the project, but does not say when its files came out (PEP 700)."""
+    page = _fetch_page(index, project)
+    return bool(page and not re.search(rb'upload-time"?\s*[:=]\s*"', page.content) and _links(page, project))
+
+
+def _fetch_page(index: str, project: str) -> requests.Response | None:
+    try:
+        return _page(f"{index.rstrip('/')}/{canonicalize_name(project)}/")
+    except http.FAILURES as error:
+        raise http.unreachable(f"the files of {project}", index, error) from None
 
 
 @http.retrying

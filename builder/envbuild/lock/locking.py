@@ -1,8 +1,9 @@
 """Finds the lock of a project, and solves again only the parts whose requirements have changed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ from msgspec.structs import replace
 from envbuild.blobs import key_of
 from envbuild.errors import BadInput, Fault
 from envbuild.files import write_whole
+from envbuild.findings import Finding, finding
 from envbuild.lock.gaps import conda_python_packages, find_gaps, read_conda_distributions
 from envbuild.lock.lockfile import changes, lock_text, read_lock
-from envbuild.lock.model import LOCK_FILE, Lock
+from envbuild.lock.model import LOCK_FILE, Lock, Package
 from envbuild.lock.permissions import permissions
 from envbuild.lock.system import glibc_of, system
 from envbuild.lock.system import on_own_system as on_own_system
@@ -62,6 +64,7 @@ class Locked:
     lock: Lock
     path: Path
     changes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
 
 def lock_for(project: Project, *, upgrade: bool = False) -> Locked:
@@ -80,7 +83,8 @@ def lock_for(project: Project, *, upgrade: bool = False) -> Locked:
         raise Fault(f"{problem}.", cause="lock-stale")
     new = solve(environment, None if upgrade else _reopened(old or _NOTHING, stale))
     _write(project, new)
-    return Locked(new, path, tuple(changes(old, new)) if old else ())
+    warnings = _date_warnings(environment, new) if not old or new.pip != old.pip or upgrade else ()
+    return Locked(new, path, tuple(changes(old, new)) if old else (), warnings)
 
 
 def _stale_parts(environment: Environment, lock: Lock) -> dict[str, str]:
@@ -135,7 +139,7 @@ def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) ->
     say(f"Locking {environment.name}")
     known = [old] if old else []
     if old and borrow:
-        known += filter(None, map(read_lock, sorted(IMAGES.glob(f"*/{LOCK_FILE}"))))
+        known += _shipped_locks()
     old = old or _NOTHING
 
     def answered(part: str) -> Lock | None:
@@ -162,14 +166,44 @@ def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) ->
         lock = replace(lock, conda=conda, tools=tools)
 
     if (same := answered("pip")) and conda_python_packages(same.conda) == conda_python_packages(lock.conda):
-        return replace(lock, pip=same.pip)
-    from envbuild.lock.pypi import pin_pypi
+        return replace(lock, pip=same.pip, as_of=same.as_of)
+    from envbuild.lock.pypi import mirror_is_undated, pin_pypi
+    from envbuild.lock.source_builds import build_metadata
     from envbuild.lock.toolbox import whole_python
 
     # A changed date is a request to move.
-    keep = old.pip if old.as_of == environment.as_of else ()
+    keep = old.pip if old.as_of in (None, environment.as_of) else ()
+    if mirror_is_undated():
+        lock, keep = replace(lock, as_of=None), keep or _shipped_versions(environment)
     from_conda = read_conda_distributions(environment, lock.conda)
-    return replace(lock, pip=pin_pypi(downloads, whole_python(downloads, lock.conda), keep, from_conda))
+    python, describe = whole_python(downloads, lock.conda), partial(build_metadata, downloads, lock)
+    return replace(lock, pip=pin_pypi(downloads, python, keep, from_conda, describe))
+
+
+def _shipped_locks() -> Iterator[Lock]:
+    return filter(None, map(read_lock, sorted(IMAGES.glob(f"*/{LOCK_FILE}"))))
+
+
+def _shipped_versions(environment: Environment) -> tuple[Package, ...]:
+    """Those that are known to work with this framework. They stand in for the date where there is none."""
+    framework = environment.package, environment.version
+    for lock in _shipped_locks():
+        if any((one.name, one.version.partition("+")[0]) == framework for one in lock.pip):
+            return lock.pip
+    return ()
+
+
+def _date_warnings(environment: Environment, lock: Lock) -> tuple[Finding, ...]:
+    from envbuild import http
+    from envbuild.lock import mirrors
+
+    if lock.as_of or not lock.pip:
+        return ()
+    message = (
+        f"The PyPI mirror {http.host_of(mirrors.pypi())} gives no upload times, so the lock may have "
+        f"packages that came out after {environment.as_of}."
+    )
+    return (finding("undated-mirror", message, severity="warning"),)
 
 
 def _own_path(project: Project) -> Path:

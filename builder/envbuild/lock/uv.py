@@ -1,6 +1,7 @@
-"""Runs uv with this user's mirror, proxy and CA settings, and none of their other uv or Python settings."""
+"""Runs uv's solver with this user's mirror, proxy and CA settings, and none of their other uv settings."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from datetime import date
@@ -27,8 +28,19 @@ _PASSED_ON = {
     "XDG_CONFIG_HOME",
 }
 
+# uv holds the user's logins, so it must start no package's build. Its --no-build would hide source-only
+# releases from the solver. Instead, any Python that it starts for a build loads this first, and exits.
+_BUILD_STOPPED = "envbuild stopped this build"
+_STOP_BUILDS = f"import os\nos.write(2, b{_BUILD_STOPPED!r})\nos._exit(1)\n"
+
 
 class UvFailed(Exception):
+    @property
+    def wanted_build(self) -> tuple[str, str | None] | None:
+        """The name of the package that uv could read only by building it, and its version if on an index."""
+        found = re.search(r"Failed to (?:download and )?build `([\w.-]+)(?:==([^`]+))?", str(self))
+        return (found[1], found[2]) if found and _BUILD_STOPPED in str(self) else None
+
     @property
     def is_network(self) -> bool:
         signs = "Failed to fetch", "error sending request", "Git operation failed", "Failed to download `"
@@ -46,14 +58,10 @@ def date_settings(as_of: date) -> dict[str, Any]:
     return {"exclude-newer": end_of(as_of), "exclude-newer-package": exceptions}
 
 
-def run_uv(
-    environment: Environment,
-    arguments: list[str],
-    folder: Path,
-    settings: Mapping[str, Any],
-    extra: Mapping[str, str] | None = None,
-) -> None:
-    (folder / "settings.toml").write_text(tomli_w.dumps(settings))
+def run_uv(environment: Environment, arguments: list[str], folder: Path, settings: Mapping[str, Any]) -> None:
+    (guard := folder / "guard").mkdir(exist_ok=True)
+    (guard / "sitecustomize.py").write_text(_STOP_BUILDS)
+    (folder / "settings.toml").write_text(tomli_w.dumps({**settings, "no-build-isolation": True}))
     variables = {
         name: value for name, value in os.environ.items() if name in _PASSED_ON or name.startswith("GIT_")
     }
@@ -63,6 +71,7 @@ def run_uv(
         "GIT_TERMINAL_PROMPT": "0",
         "PYTHONDONTWRITEBYTECODE": "1",
         "PYTHONNOUSERSITE": "1",
+        "PYTHONPATH": str(guard),
         "UV_CACHE_DIR": str(cache_folder() / "uv"),
         "UV_DEFAULT_INDEX": mirrors.pypi(),
         "UV_PYTHON_DOWNLOADS": "never",
@@ -77,7 +86,7 @@ def run_uv(
     done = subprocess.run(
         [find_uv_bin(), *arguments, "--config-file=settings.toml", "--no-progress", "--color=never"],
         cwd=folder,
-        env=variables | dict(extra or {}),
+        env=variables,
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -86,5 +95,9 @@ def run_uv(
         check=False,
     )
     if done.returncode:
-        lines = without_credentials(done.stderr).replace(str(cache_folder()), "…").strip().splitlines()
-        raise UvFailed("\n".join(lines if len(lines) <= 40 else [*lines[:8], "…", *lines[-30:]]))
+        raise UvFailed(shortened(done.stderr))
+
+
+def shortened(output: str) -> str:
+    lines = without_credentials(output).replace(str(cache_folder()), "…").strip().splitlines()
+    return "\n".join(lines if len(lines) <= 40 else [*lines[:8], "…", *lines[-30:]])

@@ -49,6 +49,7 @@ class Delivery:
     load: bool = False
     layout: Path | None = None
     repository: str | None = None
+    force: bool = False
 
 
 class _BuildOptions(Record, frozen=True):
@@ -65,6 +66,8 @@ def using_lock(project: Project, base: str | None, work: Callable[[Project, Lock
     locked = lock_for(project)
     for change in locked.changes:
         say(change)
+    for warning in locked.findings:
+        say(f"warning: {warning.message}\n  fix: {warning.fix}")
     if base:
         on_base = Project(replace(project.environment, base=base), project.folder)
         return work(on_base, replace(locked.lock, base=(), debian=()))
@@ -143,7 +146,7 @@ def build_and_deliver(
         if delivery.layout:
             from envbuild.image.layout import check_layout_folder, write_layout
 
-            check_layout_folder(delivery.layout)
+            check_layout_folder(delivery.layout, name, force=delivery.force)
         if delivery.load:
             from envbuild.runtime.docker import Loader
 
@@ -172,7 +175,7 @@ def build_and_deliver(
         if not is_ok(built.findings):
             return built
         if delivery.layout:
-            write_layout(delivery.layout, name, built.image)
+            write_layout(delivery.layout, name, built.image, force=delivery.force)
         if delivery.repository:
             published = publish(built, delivery.repository, uploader)
             built = Built(name, built.image, built.lock, [*built.findings, *published.findings])

@@ -10,7 +10,7 @@ from envbuild.image.assemble import assemble, with_layer
 from envbuild.image.layer import Layer, layer_for
 from envbuild.image.oci import Image
 from envbuild.image.plan import assembler
-from envbuild.image.small_layers import project_layer
+from envbuild.image.small_layers import project_layer, source_layer
 from envbuild.image.steps import SOURCE, Step, install_steps, setup_steps
 from envbuild.image.store import Store
 from envbuild.lock.model import Lock
@@ -59,7 +59,7 @@ def with_docker(store: Store, project: Project, lock: Lock, fresh: bool, _: OnLa
 def _after(step: Step, image: Image, state: str, store: Store, project: Project, fresh: bool) -> Image:
     source = None
     if step.source and project.folder:
-        source = project_layer(store, project.folder / step.source, ["."], SOURCE, fresh=fresh)
+        source = source_layer(store, project.folder, step.source, SOURCE, fresh=fresh)
 
     def changes() -> Iterator[Entry]:
         from envbuild.runtime import docker

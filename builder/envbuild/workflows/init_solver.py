@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from envbuild.lock.downloads import Downloads
 from envbuild.lock.lockfile import read_lock
 from envbuild.lock.model import LOCK_FILE, Package
 from envbuild.lock.pypi import pin_pypi
+from envbuild.lock.source_trees import Metadata, read_published_metadata
 from envbuild.lock.system import glibc_of
 from envbuild.lock.toolbox import whole_python
 from envbuild.matrix.environment import Environment
@@ -43,9 +45,20 @@ def mend_by_solver(draft: Draft, root: Path) -> None:
     if environment.indexes:
         return
     python = whole_python(downloads(), _python_packages(environment))
+
+    @cache
+    def describe(package: Package) -> Metadata:
+        if published := read_published_metadata(downloads(), package):
+            return published
+        message = (
+            f"Only running the setup.py of {package.name} {package.version} would tell what it requires."
+        )
+        draft.tell("not-checked", message, "`envbuild lock` runs it, and checks them.", "note")
+        return Metadata(package.name, package.version)
+
     for _ in range(MAX_ROUNDS):
         try:
-            for pinned in pin_pypi(downloads(), python, (), {}):
+            for pinned in pin_pypi(downloads(), python, (), {}, describe):
                 draft.add_libraries_of(pinned.name)
             return
         except BadInput as error:
@@ -59,7 +72,7 @@ def _from_the_default_index(draft: Draft, root: Path) -> Environment:
     """Without the packages that come from elsewhere. An index stays if it has the framework, or anything."""
     whole = parse_project(manifest_text(draft), root).environment
     bound = draft.bound_to_indexes - {whole.package}
-    # To read a requirement at an address, the solver would run its setup.py.
+    # An address is the project's own choice of host, which init does not contact.
     pip = [
         text
         for text in whole.pip

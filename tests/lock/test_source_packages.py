@@ -1,0 +1,122 @@
+"""Which commands run a source-only package's code, and what that code is given."""
+
+import subprocess
+
+import pytest
+
+from envbuild.matrix.catalogue import environment
+from tests.support.archives import wheel_of
+from tests.support.cli import causes_in, envbuild, envbuild_json
+from tests.support.layers import locked_versions, stored_files
+from tests.support.mirror import MANIFEST, PYTHON
+
+BACKEND = """
+import json, os
+with open({log!r}, "a") as log:
+    print(json.dumps(dict(os.environ)), file=log)
+
+def get_requires_for_build_wheel(config_settings=None):
+    return {asks!r}
+
+def build_wheel(folder, config_settings=None, metadata_directory=None):
+    for name in {asks!r}:
+        __import__(name)
+    with open(os.path.join(folder, "{name}-1-py3-none-any.whl"), "wb") as file:
+        file.write({wheel!r})
+    return "{name}-1-py3-none-any.whl"
+"""
+
+
+def source_files(name, log, requires=(), asks=()):
+    """A package whose build appends its environment to `log`."""
+    wheel = wheel_of(name, "1", {f"{name}.py": "built = True"}, requires)
+    return {
+        "pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+        "backend.py": BACKEND.format(log=str(log), name=name, wheel=wheel, asks=list(asks)),
+        "PKG-INFO": f"Metadata-Version: 1.1\nName: {name}\nVersion: 1\n",
+    }
+
+
+def test_only_commands_that_build_run_it_and_they_give_it_no_secret(mirror, made_up_project, tmp_path):
+    log, locked = tmp_path / "ran", (made_up_project / "envbuild.lock").read_bytes()
+    mirror.add_wheel("extra", "1")
+    mirror.add_source("tool", "1", source_files("tool", log))
+    mirror.add_source("old", "1", source_files("old", log, ["extra"], asks=["tool"]))
+    (made_up_project / "envbuild.yaml").write_text(MANIFEST + "pip: [old]")
+    assert envbuild("lock", made_up_project, "--check").returncode == 1
+    code, report = envbuild_json("audit", made_up_project)
+    assert not log.exists()
+    assert (code, causes_in(report)) == (3, ["needs-source-build"])
+    assert (made_up_project / "envbuild.lock").read_bytes() == locked
+
+    secrets = {
+        "ENVBUILD_PYPI_MIRROR": f"{mirror.url}/simple".replace("//", "//me:hunter2@"),
+        "HOME": str(tmp_path / "hunter2"),
+        "SSH_AUTH_SOCK": str(tmp_path / "hunter2.sock"),
+        "GIT_TOKEN": "hunter2",
+    }
+    built = envbuild("build", made_up_project, "--no-load", env=secrets)
+    assert built.returncode == 0, built.stderr
+    assert locked_versions(made_up_project).keys() & {"old", "extra", "tool"} == {"old", "extra"}
+    assert stored_files("made-up")["opt/env/lib/python3.7/site-packages/old.py"] == b"built = True"
+    assert "hunter2" not in log.read_text()
+    log.unlink()
+    assert (envbuild("audit", made_up_project).returncode, log.exists()) == (0, False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("a>=1.13.*", "a>=1.13"), ("a==1.*", "a==1.*"), ("a[b] (>dev); extra == 'c'", 'a[b]; extra == "c"')],
+)
+def test_an_old_requirement_is_put_in_a_form_that_the_solver_takes(old, new):
+    from envbuild.lock.source_trees import modern_requirement
+
+    assert modern_requirement(old) == new
+
+
+def test_a_package_that_builds_itself_is_refused(mirror, made_up_project, tmp_path):
+    mirror.add_source("old", "1", source_files("old", tmp_path / "ran", asks=["old"]))
+    (made_up_project / "envbuild.yaml").write_text(MANIFEST + "pip: [old]")
+    code, report = envbuild_json("lock", made_up_project)
+    assert code == 2
+    assert "old needs old" in report["findings"][0]["message"]
+
+
+def test_init_reads_a_source_package_without_running_it(mirror, tmp_path):
+    log = tmp_path / "ran"
+    files = source_files("recorded", log)
+    egg_info = {"recorded.egg-info/PKG-INFO": files["PKG-INFO"], "recorded.egg-info/requires.txt": "silent\n"}
+    mirror.add_source("recorded", "1", files | egg_info)
+    mirror.add_source("silent", "1", source_files("silent", log))
+    (folder := tmp_path / "project").mkdir()
+    (folder / "requirements.txt").write_text("tensorflow==2.11.1\nrecorded==1\n")
+    (folder / ".python-version").write_text("3.9")  # No shipped lock has it, so the mirror's is used.
+    for pin in environment("tf2.11-cu11.2").pip:
+        mirror.add_wheel(*pin.split("=="))
+    mirror.add_conda("python", "3.9.1", {"bin/python": PYTHON})
+    code, report = envbuild_json("init", folder, "--dry-run")
+    assert not log.exists()
+    assert code == 0
+    (note,) = (one["message"] for one in report["findings"] if one["cause"] == "not-checked")
+    assert "setup.py of silent 1" in note
+
+
+@pytest.mark.parametrize("trusted", [True, False])
+def test_a_step_gets_only_the_logins_of_hosts_that_it_uses(tmp_path, monkeypatch, trusted):
+    from envbuild.lock.permissions import permissions
+    from envbuild.lock.step_settings import write_step_settings
+
+    (tmp_path / "all").write_text(
+        'machine index.example login me password "two words"\nmachine code.example login me password code\n'
+        "machine bank.example login me password bank\ndefault login me password fallback\n"
+    )
+    monkeypatch.setenv("NETRC", str(tmp_path / "all"))
+    monkeypatch.setenv("ENVBUILD_PYPI_MIRROR", "https://me:inline@index.example/simple")
+    monkeypatch.setattr(permissions, "run_package_code", trusted)
+    (folder := tmp_path / "step").mkdir()
+    command = "pip install git+https://code.example/x https://other.example/y"
+    write_step_settings(environment("tf1.15-cu10.0"), command, folder, str(folder))
+    script = '. ./settings; echo "$PIP_INDEX_URL"; cat "${NETRC:-/dev/null}"'
+    seen = subprocess.check_output(["sh", "-c", script], cwd=folder, env={}, text=True)
+    secrets = "inline", '"two words"', "code", "bank", "fallback"
+    assert [one for one in secrets if one in seen] == (list(secrets[:3]) if trusted else [])
