@@ -50,11 +50,24 @@ def parse_yaml(text: str, shape: type[T], origin: str) -> T:
         return msgspec.convert(plain, shape, strict=False)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise BadInput(f"{origin}, line {line}: {error.problem}.") from None
+        raise BadInput(f"{origin}, line {line}: {error.problem}.", _stray_character(text)) from None
     except yaml.YAMLError as error:
         raise BadInput(f"{origin}: {str(error).splitlines()[0]}.") from None
     except msgspec.ValidationError as error:
         raise reader.explain(str(error), shape) from None
+
+
+def _stray_character(text: str) -> str | None:
+    """What pasting brings in, which the parser's own message does not name and an editor does not show."""
+    strays = {
+        r"^ *\t": "a tab: indent with spaces",
+        "\xa0": "a no-break space: use a plain one",
+        "^```": "```: remove it",
+    }
+    for pattern, advice in strays.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            return f"Line {len(text[: found.end()].splitlines())} has {advice}."
+    return None
 
 
 def commented_places(text: str) -> dict[str, str]:

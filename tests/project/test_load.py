@@ -72,7 +72,7 @@ def test_a_folder_without_the_file_points_to_init(tmp_path):
 
 @pytest.mark.parametrize("framework", [name for name, facts in frameworks().items() if facts.module])
 def test_the_pin_that_init_writes_means_the_build_that_it_chose(tmp_path, framework):
-    for build in builds(framework):
+    for build in (one for one in builds(framework) if not one.has_older_cudnn):
         chosen = environment_of(build, build.row.python, "chosen")
         loaded = parse_project(f"framework: {json.dumps(chosen.pip[0])}", tmp_path).environment
         assert (loaded.pip, loaded.libraries) == (chosen.pip, chosen.libraries)

@@ -4,6 +4,9 @@ import json
 import os
 import resource
 
+import pytest
+
+from envbuild.errors import BadInput
 from envbuild.image.store import Store
 from envbuild.project.load import load_project
 from tests.support.cli import envbuild, envbuild_json
@@ -109,3 +112,13 @@ def test_names_that_are_not_utf_8(made_up_project, tmp_path):
         assert done.returncode == 0, done.stderr
     code, report = envbuild_json("init", folder)
     assert code == 2 and "exists already" in report["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [("pip:\n\t- a", "Line 5 has a tab"), ("pip:\xa0[a]\ncopy: [.]", "Line 4 has a no-break")],
+)
+def test_an_invisible_mistake_is_named(tmp_path, text, advice):
+    with pytest.raises(BadInput) as caught:
+        load_project(str(make_project(tmp_path, {"envbuild.yaml": (MANIFEST + text).encode()})))
+    assert advice in caught.value.fix

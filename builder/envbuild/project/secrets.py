@@ -79,7 +79,7 @@ def public_addresses(text: str) -> str:
 
 
 def has_token(address: str) -> bool:
-    return holds_secret(address.replace("/", " ")) or bool(re.search(r"/t/[\w-]{8,}/", address))
+    return holds_secret(address.replace("/", " ")) or bool(re.search(r"://[^/]+/t/[\w-]{8,}/", address))
 
 
 def has_secret_folder(index: str) -> bool:
