@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import stat
 import tempfile
 import weakref
 from collections.abc import Iterator
@@ -143,6 +144,8 @@ class HomeBlobs(Blobs):
         held = ExitStack()
         held.enter_context(locked(in_use_lock(root), shared=True))
         weakref.finalize(self, held.close)
+        if root.parent.stat().st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+            root.mkdir(mode=0o700, exist_ok=True)  # The home may be shared, and blobs hold the user's code.
 
 
 def in_use_lock(root: Path) -> Path:

@@ -80,3 +80,8 @@ def test_the_pytorch_estimate_is_near_the_peak_measured_on_an_h100(row):
     uses = TOOLKITS["pytorch"].uses(Topology(layers, cells, features, bool(bidirectional), outputs, 1))
     estimate = sum(use.at(sequence_frames * batch) for use in uses)
     assert estimate == pytest.approx(peak, rel=0.05, abs=160 << 20)
+
+
+def test_a_mig_slice_has_its_own_memory_and_not_its_cards():
+    _, report = envbuild_json("memory", *SPEECH, "--gpu", "A100-SXM4-40GB MIG 1g.5gb")
+    assert report["memory_bytes"] == 5 << 30

@@ -96,6 +96,8 @@ def documents_for(store: Store, image_digest: str) -> list[tuple[Result, bytes]]
         if _parsed(stored, image_digest):
             document = _without_commands(stored)
             found[document] = msgspec.json.decode(document, type=Result)
+        else:
+            say(f"Ignoring a result in {store.results / hex_of(image_digest)} that is from a newer envbuild.")
     pairs = ((result, document) for document, result in found.items())
     return sorted(pairs, key=lambda pair: (pair[0].date, pair[1]))
 

@@ -94,9 +94,9 @@ def memory(
 
 
 def _memory_of(gpu: str | None) -> int:
-    from envbuild.matrix.hosts import chosen
+    from envbuild.checks.memory.cards import card_sizes
 
-    if not (sizes := [one.memory_bytes for one in chosen(gpu, None).gpus if one.memory_bytes]):
+    if not (sizes := card_sizes(gpu)):
         reason = f"{gpu!r} does not tell the size of the memory." if gpu else "This host shows no GPU."
         raise BadInput(reason, "Name a card with --gpu, or a size with --memory 4GB.")
     return min(sizes)

@@ -10,6 +10,7 @@ from envbuild.checks.audit import audit_python
 from envbuild.checks.doctor.cards import cards
 from envbuild.checks.doctor.kernel import Kernel, kernel_log
 from envbuild.checks.doctor.link import Link, findings_of
+from envbuild.checks.doctor.probing import visible_part
 from envbuild.checks.interpreters import started_by
 from envbuild.checks.probe_report import ProbeReport
 from envbuild.findings import Finding, causes
@@ -50,7 +51,7 @@ def _cuda_link(cuda: ProbeReport, in_container: bool) -> Link:
 
 
 def audit_link(python: Path, cuda: ProbeReport) -> Link:
-    host = detected()
+    host = visible_part(detected(), cuda)
     library = cuda.driver.version if cuda.driver and cuda.gpus else None
     if is_newer_branch(library, host.driver):  # It started, so it is a forward-compatibility package.
         host = replace(host, driver=library)

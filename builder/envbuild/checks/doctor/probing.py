@@ -12,6 +12,7 @@ import msgspec
 from envbuild import probe
 from envbuild.checks.probe_report import ProbeReport, parse_probe_report
 from envbuild.matrix.briefing import briefing
+from envbuild.matrix.hosts import Host
 from envbuild.probe.briefing import Briefing
 from envbuild.probe.gpus import find_gpus
 from envbuild.probe.report import Report
@@ -24,6 +25,12 @@ def survey_driver() -> ProbeReport:
     with _briefing() as path:
         find_gpus(Runner(Briefing(str(path)), str(path.parent), None), report)
     return msgspec.convert(report.as_json(), ProbeReport)
+
+
+def visible_part(host: Host, cuda: ProbeReport) -> Host:
+    """NVML also lists the GPUs that CUDA_VISIBLE_DEVICES hides, such as an old one for the display."""
+    seen = host.only([gpu.uuid for gpu in cuda.gpus if gpu.uuid])
+    return seen if seen.gpus else host
 
 
 def run_probe(python: Path, options: Sequence[str]) -> ProbeReport:
