@@ -13,10 +13,12 @@ class Run(Record, frozen=True):
     gpu: str | None = None  # None for a run on the CPU.
     driver: str | None = None
     outside_image: bool = False
+    python: str | None = None  # The version of the Python that ran it, outside the image.
 
     def __str__(self) -> str:
         driver = f", driver {self.driver}" if self.driver else ""
         where = ", same release outside the image" if self.outside_image else ""
+        where += f", in Python {self.python}" if self.python else ""
         return f"{self.gpu or 'CPU'}{driver}{where} ({self.date})"
 
 

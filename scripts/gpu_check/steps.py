@@ -1,0 +1,68 @@
+"""What each step does, in a process of its own. Each ends as a command does, with one JSON object."""
+
+import os
+import sys
+import unittest
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import NoReturn
+
+from envbuild.cli.output import finish
+from envbuild.errors import EnvbuildError
+from envbuild.findings import finding
+from gpu_check import CHECKOUT
+
+SOAK_SECONDS = 30
+
+
+def run_step(name: str, python: Path, framework: str) -> None:
+    try:
+        _STEPS[name](python, framework)
+    except EnvbuildError as error:
+        finish(True, [finding(error.cause, error.message, error.fix)])
+
+
+def _check(python: Path, framework: str, *options: str) -> NoReturn:
+    from envbuild.checks.doctor.probing import run_probe
+
+    report = run_probe(python, [f"--framework={framework}", *options])
+    finish(True, report.findings, **report.fields())
+
+
+def _soak(python: Path, framework: str) -> NoReturn:
+    _check(python, framework, "--soak", f"--soak-seconds={SOAK_SECONDS}")
+
+
+def _doctor(python: Path, framework: str) -> None:
+    from envbuild.cli.doctor import doctor
+
+    doctor(python=str(python), framework=framework, engines=False, as_json=True)
+
+
+def _memory(python: Path, framework: str) -> None:
+    """Held to 4 GB, so that it is quick and leaves a large card to others."""
+    from envbuild.cli.memory import memory
+
+    network = {"layers": 3, "cells": 512, "features": 80, "bidirectional": True, "sequence_frames": 500}
+    memory(**network, size="4GB", measure=True, python=str(python), as_json=True)
+
+
+def _tests(python: Path, framework: str) -> NoReturn:
+    os.environ["ENVBUILD_GPU_PYTHON"] = str(python)
+    suite = unittest.TestSuite()
+    for path in sorted(CHECKOUT.glob("tests/gpu/test_*.py")):
+        spec = spec_from_file_location(path.stem, path)
+        assert spec and spec.loader
+        spec.loader.exec_module(module := module_from_spec(spec))
+        suite.addTests(unittest.defaultTestLoader.loadTestsFromModule(module))
+    done = unittest.TextTestRunner(sys.stderr, verbosity=2).run(suite)
+    failed = [
+        finding(
+            "check-failed", f"{test.id()} failed.", "See this step's log.", evidence=text.splitlines()[-1:]
+        )
+        for test, text in done.failures + done.errors
+    ]
+    finish(True, failed, tests=done.testsRun, skipped=[test.id() for test, _ in done.skipped])
+
+
+_STEPS = {"check": _check, "doctor": _doctor, "soak": _soak, "memory": _memory, "tests": _tests}
