@@ -11,4 +11,5 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def no_choice_of_gpus(monkeypatch):
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    for name in ("CUDA_VISIBLE_DEVICES", "SLURM_JOB_ID"):
+        monkeypatch.delenv(name, raising=False)

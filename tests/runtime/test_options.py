@@ -4,6 +4,7 @@ import csv
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,7 +18,14 @@ from envbuild.runtime.programs import mount_option
 from envbuild.workflows import run
 from envbuild.workflows.containers import chosen_gpus
 
-TWO_CARDS = hosts.described("RTX 2070,RTX 4090", "550.54")
+
+def detected(gpus, driver, indexes=(0,)):
+    uuids = ("GPU-8f3a-0", "GPU-77c1-1")[: len(indexes)]
+    return msgspec.structs.replace(hosts.described(gpus, driver), uuids=uuids, indexes=indexes)
+
+
+TWO_CARDS = detected("RTX 2070,RTX 4090", "550.54", (0, 1))
+FIRST, SECOND = TWO_CARDS.uuids
 
 
 @pytest.mark.parametrize(
@@ -63,7 +71,8 @@ def test_a_path_cannot_add_options_to_its_mount(name):
 
 
 @pytest.mark.parametrize(
-    ("visible", "gpus"), [("1", ("1",)), ("1, 0", ("1", "0")), ("0,5,1", ("0",)), ("GPU-8f3a", ("GPU-8f3a",))]
+    ("visible", "gpus"),
+    [("1", (SECOND,)), ("1, 0", (SECOND, FIRST)), ("0,5,1", (FIRST,)), ("GPU-8f3a", (FIRST,))],
 )
 def test_cuda_visible_devices_chooses(monkeypatch, visible, gpus):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
@@ -76,10 +85,11 @@ def test_cuda_visible_devices_chooses(monkeypatch, visible, gpus):
     ("host", "gpus", "visible", "cause", "words"),
     [
         (hosts.Host(), None, None, "gpu-not-exposed", "No NVIDIA GPU"),
-        (hosts.described("RTX 2070", "550.54"), None, "1", "gpu-not-exposed", "CUDA_VISIBLE_DEVICES='1'"),
+        (detected("RTX 2070", "550.54"), None, "1", "gpu-not-exposed", "CUDA_VISIBLE_DEVICES='1'"),
         (hosts.described("GTX 1080", "390.48"), None, None, "driver-too-old", "does not fit"),
         (TWO_CARDS, None, None, "gpu-arch-unsupported", "4090"),
         (TWO_CARDS, "1", None, "gpu-arch-unsupported", "4090"),
+        (TWO_CARDS, FIRST, None, "work-failed", "went on to build"),
         (TWO_CARDS, "0", None, "work-failed", "went on to build"),
     ],
 )

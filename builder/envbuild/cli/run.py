@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from envbuild.cli.options import Cpu, Gpus, RuntimeChoice, Target
+from envbuild.cli.options import Cpu, Gpus, Locked, RuntimeChoice, Target
 from envbuild.cli.output import describe
 from envbuild.errors import BadInput
 from envbuild.terminal import say
@@ -40,12 +40,17 @@ def run(
         str | None, Option(metavar="NAME", help="none, host, or one of the runtime's.")
     ] = None,
     runtime: RuntimeChoice = None,
+    ignore_fit: Annotated[
+        bool,
+        Option("--ignore-fit", help="Run even if the GPU or driver is said not to fit."),
+    ] = False,
+    locked: Locked = False,
     _: Annotated[bool, Option("--json", help="If envbuild refuses to run it, say why as JSON.")] = False,
 ) -> None:
     """Run a command with the GPUs, as you, in your folder.
 
-    It builds first if needed, and the home folder lasts. The exit code is the command's own. Without --cpu,
-    a host with no GPU that fits is refused.
+    It builds first if needed, and what the command writes is kept. The exit code is the command's own.
+    Without --cpu, a host with no GPU that fits is refused.
 
     Example: envbuild run . -v /data:ro -- python train.py
     """
@@ -62,6 +67,7 @@ def run(
         variables=parse_variables(variables or ()),
         ports=tuple(map(parse_port, ports or ())),
         network=network,
+        ignore_fit=ignore_fit,
     )
     code, findings = workflow.run(target, request, runtime)
     for found in findings:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from typer import Option
 
-from envbuild.cli.options import Cpu, Gpus, Json, RuntimeChoice, Target
+from envbuild.cli.options import Cpu, Gpus, Json, Locked, RuntimeChoice, Target
 from envbuild.cli.output import finish
 from envbuild.errors import BadInput
 
@@ -47,6 +47,11 @@ def validate(
     runtime_class: Annotated[
         str | None, Option(metavar="NAME", help="Kubernetes: the pods' RuntimeClass.")
     ] = None,
+    tolerate: Annotated[
+        list[str] | None,
+        Option(metavar="KEY[=VALUE][:EFFECT]", help="Kubernetes: a taint to tolerate, or 'all'. Repeatable."),
+    ] = None,
+    locked: Locked = False,
     as_json: Json = False,
 ) -> None:
     """Prove an image with a convolution and an LSTM on every GPU.
@@ -70,6 +75,7 @@ def validate(
         namespace=namespace,
         selector=selector,
         runtime_class=runtime_class,
+        tolerate=tolerate or None,
     )
     trial = Trial(cpu, soak_seconds if soak else 0, timeout)
     if not on:
@@ -87,7 +93,8 @@ def validate(
     else:
         from envbuild.runtime.schedulers.kubernetes import Kubernetes
 
-        scheduler, find_image = Kubernetes(nodes, selector, namespace, runtime_class), cluster.in_registry
+        scheduler = Kubernetes(nodes, selector, namespace, runtime_class, tolerate or ())
+        find_image = cluster.in_registry
     if dry_run:
         files = cluster.job_files(scheduler, find_image(target, dry_run=True), trial, nodes)
         finish(as_json, text="\n".join(files.values()).rstrip(), jobs=files)

@@ -1,15 +1,20 @@
 """Apptainer, through its command. An image is one SIF file, and GPUs come with --nv."""
 
+import gzip
+import io
 import json
 import os
+import re
+import tarfile
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from envbuild.blobs import hex_of
+from envbuild.blobs import digest_of, hex_of
 from envbuild.errors import BadInput, CannotDo
-from envbuild.image.oci import Image
+from envbuild.image.oci import GZIP_LAYER, Descriptor, Image
 from envbuild.image.store import Store
 from envbuild.places import home
 from envbuild.runtime.base import ALL_GPUS, Container, Held, Refused
@@ -21,6 +26,11 @@ from envbuild.terminal import say
 
 _OWN_EXIT_CODE = 255
 _PYTHON_VARIABLES = "PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP"
+# Python 3.6 aborts on an empty PYTHONHOME. One that is set but not exported still keeps out the host's.
+_UNEXPORT = b'if [ -z "${PYTHONHOME:-}" ]; then unset PYTHONHOME; PYTHONHOME=; fi\n'
+_UNEXPORT_PATH = ".singularity.d/env/80-envbuild.sh"
+# Part of a SIF file's name, so that one from before a change in `_sealed` is not used.
+_SEAL = "2"
 
 
 def require() -> None:
@@ -40,7 +50,7 @@ def find(reference: str) -> Held | None:
 
 
 def load(image: Image, tag: str) -> Held:
-    path = home() / "sif" / f"{hex_of(image.digest)}.sif"
+    path = home() / "sif" / f"{hex_of(image.digest)}-{_SEAL}.sif"
     with Store().turn(str(path)):
         if not path.exists():
             write_sif(image, path)
@@ -79,20 +89,44 @@ def _sealed(image: Image, store: Store) -> Image:
     """A plain `apptainer run` brings in each of the host's variables that the image does not set."""
     variables = dict.fromkeys(_PYTHON_VARIABLES, "") | image.variables
     settings = image.settings | {"Env": [f"{name}={value}" for name, value in variables.items()]}
-    data = msgspec.json.encode(image.config | {"config": settings})
+    with tarfile.open(fileobj=(tar := io.BytesIO()), mode="w") as archive:
+        script = tarfile.TarInfo(_UNEXPORT_PATH)
+        script.size, script.mode = len(_UNEXPORT), 0o755
+        archive.addfile(script, io.BytesIO(_UNEXPORT))
+    packed = gzip.compress(tar.getvalue(), mtime=0)
+    layer = Descriptor(media_type=GZIP_LAYER, digest=store.add(packed), size=len(packed))
+    rootfs = {"type": "layers", "diff_ids": [*image.diff_ids, digest_of(tar.getvalue())]}
+    data = msgspec.json.encode(image.config | {"config": settings, "rootfs": rootfs, "history": []})
     config = replace(image.manifest.config, digest=store.add(data), size=len(data))
-    manifest = msgspec.json.encode(replace(image.manifest, config=config))
+    manifest = replace(image.manifest, config=config, layers=(*image.manifest.layers, layer))
+    added = config.digest, layer.digest
     return Image.open(
-        manifest, lambda digest: (store.path if digest == config.digest else image.blob)(digest)
+        msgspec.json.encode(manifest), lambda digest: (store.path if digest in added else image.blob)(digest)
     )
 
 
 def run(container: Container, console: Console) -> int:
-    code = run_on_console(command(container), console, dict(os.environ) | variables(container))
+    # What the command wrote to a writable layer in memory would be lost.
+    outside = {name: value for name, value in os.environ.items() if not name.endswith("_WRITABLE_TMPFS")}
+    code = run_on_console(command(container), console, outside | variables(container), _signal_job)
     words = " ".join(console.last_lines(3))
     if code == _OWN_EXIT_CODE and "FATAL:" in words:
         raise Refused(f"Apptainer would not start the container: {words}")
     return code
+
+
+def _signal_job(starter: int, number: int) -> None:
+    """Apptainer's own processes would hand the signal on, so they get none. Its first is 1 inside."""
+    inside = []
+    for path in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            status = path.read_text(errors="replace")
+            ids = re.search(r"^NSpid:.*\d\t(\d+)$", status, re.MULTILINE)
+            if ids and ids[1] != "1" and os.getpgid(pid := int(path.parent.name)) == starter:
+                inside.append(pid)
+    for pid in inside or [starter]:
+        with suppress(ProcessLookupError):
+            os.kill(pid, number)
 
 
 def command(container: Container) -> list[str]:
@@ -113,6 +147,6 @@ def variables(container: Container) -> dict[str, str]:
     if not container.home:
         inside["PYTHONNOUSERSITE"] = "1"  # A site may mount /home in every container.
     if container.gpus and container.gpus != ALL_GPUS:
-        # --nv shows every GPU. In this order, the indexes are those of nvidia-smi.
+        # --nv shows every GPU. In this order, an index is that of nvidia-smi.
         inside |= {"CUDA_VISIBLE_DEVICES": ",".join(container.gpus), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
     return {f"APPTAINERENV_{name}": value for name, value in inside.items()}

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from envbuild.errors import BadInput, CannotDo
-from envbuild.image.oci import Image
+from envbuild.image.oci import Image, variables_in
 from envbuild.runtime.console import Console
 
 ALL_GPUS = ("all",)
@@ -18,12 +18,22 @@ class Held:
 
     id: str  # What the runtime calls it, for as long as it is there.
     labels: dict[str, str]
+    settings: dict[str, Any] = field(default_factory=dict, compare=False)  # Not known of a SIF file.
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return variables_in(self.settings)
+
+    @property
+    def entry_point(self) -> tuple[str, ...]:
+        return tuple(self.settings.get("Entrypoint") or ())
 
     @classmethod
     def inspected(cls, description: dict[str, Any]) -> "Held":
         """From what Docker and Podman both answer to `image inspect`."""
         image_id = "sha256:" + description["Id"].removeprefix("sha256:")
-        return cls(image_id, (description.get("Config") or {}).get("Labels") or {})
+        settings = description.get("Config") or {}
+        return cls(image_id, settings.get("Labels") or {}, settings)
 
 
 @dataclass(frozen=True)
@@ -45,13 +55,14 @@ class Container:
     image: str  # A `Held.id`.
     command: tuple[str, ...] = ()  # Empty: the image's own.
     entry_point: str | None = None  # A program in place of the image's entry point.
-    gpus: tuple[str, ...] = ()  # Indexes or UUIDs, or ALL_GPUS.
+    gpus: tuple[str, ...] = ()  # UUIDs, or ALL_GPUS.
     variables: dict[str, str] = field(default_factory=dict)
     mounts: tuple[Mount, ...] = ()
     folder: str | None = None
     home: Mount | None = None  # With a home, the command runs as the caller; without, as the image's user.
     network: str | None = None  # None: the runtime's usual one.
     ports: tuple[Port, ...] = ()
+    rescue_to: Path | None = None  # Gets what the command wrote outside the mounts.
 
     def published_ports(self, on_host_network: bool) -> tuple[Port, ...]:
         """The host's network needs none published, and cannot give a port another number."""
@@ -64,6 +75,11 @@ class Container:
                     f"Make the command itself listen on {port.outside}.",
                 )
         return ()
+
+
+def is_utf8(text: str) -> bool:
+    """A path or an argument may be any bytes, but engines pass theirs on as JSON."""
+    return text.encode(errors="replace").decode() == text
 
 
 def shared_memory_bytes() -> int:

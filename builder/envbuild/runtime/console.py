@@ -1,19 +1,26 @@
 """Where a container's input comes from and its output goes."""
 
+import errno
 import os
+import select
 import signal
 import sys
 import termios
 import threading
+import time
 import tty
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 KEPT_BYTES = 4 << 20
 CHUNK = 1 << 16
 
 # Schedulers use USR1 and USR2 to ask for a checkpoint.
 _PASSED_ON = signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2
+# A terminal sends these to every process of a job, and a shell script does not hand them on.
+_FOR_THE_JOB = signal.SIGINT, signal.SIGQUIT
+_SECONDS_FOR_A_SIGNAL = 0.2
 
 
 class Console:
@@ -26,19 +33,29 @@ class Console:
         # A terminal merges the streams, so there is none if any is redirected.
         self.is_terminal = self.has_input and all(map(os.isatty, (0, 1, 2)))
         self.was_signalled = False
+        self.signal_job: Callable[[int], object] | None = None  # Reaches the command's children too.
         self.stdout = bytearray()
         self.log = bytearray()  # Both streams.
 
-    def write(self, stream: int, data: bytes) -> None:
-        """`stream` is 1 for stdout and 2 for stderr."""
+    def write(self, stream: int, data: bytes) -> bool:
+        """`stream` is 1 for stdout and 2 for stderr. False means that the command's own pipe should break.
+
+        Output that has nowhere to go is dropped, since a training is worth more than its log.
+        """
         for kept in (self.log, self.stdout) if stream == 1 else (self.log,):
             kept += data
             del kept[:-KEPT_BYTES]
-        if self.attached:
-            try:
+        try:
+            if self.attached:
                 write_all(stream, data)
-            except BrokenPipeError:
-                sys.exit(128 + signal.SIGPIPE)
+        except ConnectionError:
+            time.sleep(0 if self.was_signalled else _SECONDS_FOR_A_SIGNAL)
+            _silence(stream)
+            return self.was_signalled  # Ctrl-C ended `tee` too, and the command may be saving its work.
+        except OSError as error:
+            if error.errno == errno.EIO:  # The terminal was closed.
+                _silence(stream)
+        return True
 
     def last_lines(self, count: int) -> list[str]:
         return self.log[-CHUNK:].decode(errors="replace").strip().splitlines()[-count:]
@@ -66,20 +83,32 @@ class Console:
 
         def pass_on(number: int, _: object) -> None:
             self.was_signalled = True
-            kill(number)
+            (self.signal_job if self.signal_job and number in _FOR_THE_JOB else kill)(number)
 
         with ExitStack() as undo:
             for number in _PASSED_ON if self.attached else ():
                 if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
                     undo.callback(signal.signal, number, signal.signal(number, pass_on))
+            if self.has_input:  # After Ctrl-Z and `bg`, reading the terminal would stop envbuild again.
+                undo.callback(signal.signal, signal.SIGTTIN, signal.signal(signal.SIGTTIN, signal.SIG_IGN))
             if self.is_terminal:
                 undo.callback(
                     signal.signal, signal.SIGWINCH, signal.signal(signal.SIGWINCH, lambda *_: resize())
                 )
-                undo.callback(termios.tcsetattr, 0, termios.TCSADRAIN, termios.tcgetattr(0))
+                undo.callback(_restore_terminal, termios.tcgetattr(0))
                 tty.setraw(0, termios.TCSADRAIN)
                 resize()
             yield
+
+
+def _restore_terminal(modes: list[Any]) -> None:
+    with suppress(termios.error):  # It was closed.
+        termios.tcsetattr(0, termios.TCSADRAIN, modes)
+
+
+def _silence(stream: int) -> None:
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream)
 
 
 def _is_in_foreground() -> bool:
@@ -90,5 +119,9 @@ def _is_in_foreground() -> bool:
 
 
 def write_all(descriptor: int, data: bytes) -> None:
-    with open(descriptor, "wb", closefd=False) as stream:
-        stream.write(data)
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(descriptor, rest) :]
+        except BlockingIOError:  # Another program made the shared stream non-blocking.
+            select.select([], [descriptor], [])

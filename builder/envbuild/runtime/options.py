@@ -8,18 +8,26 @@ from ipaddress import IPv4Address
 from pathlib import Path
 
 from envbuild.errors import BadInput
-from envbuild.runtime.base import Mount, Port
+from envbuild.runtime.base import Mount, Port, is_utf8
 
 
 def parse_mount(text: str) -> Mount:
     parts = text.split(":")
     mode = parts.pop() if len(parts) > 1 and parts[-1] in ("ro", "rw") else "rw"
+    # A path may hold colons. The longest that exists is the source.
+    cuts = range(len(parts), 0, -1)
+    cut = next((at for at in cuts if os.path.exists(os.path.expanduser(":".join(parts[:at])))), 1)
+    parts[:cut] = [":".join(parts[:cut])]
     source = Path(os.path.abspath(os.path.expanduser(parts[0])))
     target = posixpath.normpath(parts[-1]) if len(parts) > 1 else str(source)
     if len(parts) > 2 or not parts[0] or not target.startswith("/") or not target.strip("/"):
         raise BadInput(f"{text!r} is not a mount.", "Write SOURCE[:/TARGET][:ro], such as /data:/data:ro.")
     if not source.exists():
         raise BadInput(f"Cannot mount {source}: it does not exist.")
+    if not is_utf8(target):
+        raise BadInput(
+            f"A path in a container must be UTF-8, and {target!r} is not.", "Write SOURCE:/TARGET."
+        )
     return Mount(source, target, mode == "ro")
 
 

@@ -8,12 +8,13 @@ from dataclasses import replace
 
 from envbuild.errors import CannotDo
 from envbuild.image.oci import Image
-from envbuild.runtime import rootless
+from envbuild.runtime import podman_files, rootless
 from envbuild.runtime.base import Container, Held, Refused, shared_memory_bytes
 from envbuild.runtime.caller import account_mounts, groups
 from envbuild.runtime.console import Console
 from envbuild.runtime.lending import linked_layout
 from envbuild.runtime.programs import mount_option, output_of, require_program, run_on_console
+from envbuild.runtime.rescue import rescuing
 from envbuild.terminal import say
 
 # Its own failure, and its OCI runtime's. A command may exit with these too.
@@ -45,13 +46,9 @@ def load(image: Image, tag: str) -> Held:
 
 
 def run(container: Container, console: Console) -> int:
-    name = f"envbuild-{os.urandom(6).hex()}"
-    try:
+    # A signal in its first moments ends Podman itself, and the container would keep the GPUs.
+    with rescuing(container, podman_files) as name:
         code = run_on_console(["podman", "run", f"--name={name}", *_arguments(container, console)], console)
-    finally:
-        # A signal in its first moments ends Podman itself, and the container would keep the GPUs.
-        with suppress(CannotDo):
-            output_of("podman", "rm", "--force", "--ignore", "--time=0", name)
     words = "".join(console.last_lines(1))
     if code in _OWN_EXIT_CODES and words.startswith("Error: "):
         raise Refused(f"Podman would not start the container: {words}")
@@ -60,7 +57,8 @@ def run(container: Container, console: Console) -> int:
 
 def _arguments(container: Container, console: Console) -> list[str]:
     mounts, variables = list(container.mounts), dict(container.variables)
-    options = ["--rm", "--pull=never", "--log-driver=none", "--detach-keys="]
+    options = ["--pull=never", "--log-driver=none", "--detach-keys="]
+    options += [] if container.rescue_to else ["--rm"]
     # SELinux would deny the GPUs, and relabelling the caller's folder would change it for good.
     options += ["--security-opt=label=disable", f"--shm-size={shared_memory_bytes()}"]
     options += [f"--device=nvidia.com/gpu={gpu}" for gpu in container.gpus]

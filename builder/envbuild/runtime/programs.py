@@ -8,14 +8,14 @@ import selectors
 import shutil
 import subprocess
 import termios
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from envbuild.errors import CannotDo
-from envbuild.runtime.base import Mount
+from envbuild.runtime.base import Mount, is_utf8
 from envbuild.runtime.console import CHUNK, Console, write_all
 
 _SECONDS_TO_STOP = 15
@@ -45,11 +45,21 @@ def output_of(*command: str, stdin: str = "", folder: Path | None = None) -> str
     return done.stdout
 
 
-def run_on_console(command: Sequence[str], console: Console, variables: dict[str, str] | None = None) -> int:
-    """The exit code as a shell would give it. The program has its own session, so no signal arrives twice."""
-    start = partial(subprocess.Popen, command, env=variables, start_new_session=True)
+def run_on_console(
+    command: Sequence[str],
+    console: Console,
+    variables: dict[str, str] | None = None,
+    signal_job: Callable[[int, int], object] | None = None,
+) -> int:
+    """The exit code as a shell would give it. The program has its own session, so no signal arrives twice.
+
+    `signal_job` takes the program's process id and a signal.
+    """
+    folder = None if is_utf8(os.getcwd()) else "/"  # Apptainer would garble it, and stop.
+    start = partial(subprocess.Popen, command, cwd=folder, env=variables, start_new_session=True)
     # Reading ends first, as a program that is stuck writing cannot be stopped.
     with ExitStack() as stopping, ExitStack() as reading:
+        streams: dict[IO[bytes], int]
         if console.is_terminal:
             ours, theirs = os.openpty()
             reading.callback(os.close, ours)
@@ -57,13 +67,15 @@ def run_on_console(command: Sequence[str], console: Console, variables: dict[str
             with open(theirs) as terminal:
                 process = start(stdin=terminal, stdout=terminal, stderr=terminal, preexec_fn=_adopt_terminal)
             console.feed(partial(write_all, ours), lambda: None)
-            streams = {ours: 1}
+            streams = {reading.enter_context(open(ours, "rb", closefd=False)): 1}
         else:
             stdin = None if console.has_input else subprocess.DEVNULL
             process = start(stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-            pipes = enumerate(filter(None, (process.stdout, process.stderr)), 1)
-            streams = {reading.enter_context(pipe).fileno(): number for number, pipe in pipes}
+            pipes = enumerate(cast("list[IO[bytes]]", [process.stdout, process.stderr]), 1)
+            streams = {reading.enter_context(pipe): number for number, pipe in pipes}
         stopping.callback(_stop, process)
+        if signal_job:
+            console.signal_job = partial(signal_job, process.pid)
         with console.steering(process.send_signal, lambda: termios.tcsetwinsize(ours, console.size())):
             _relay(streams, console)
             code = process.wait()
@@ -74,19 +86,18 @@ def _adopt_terminal() -> None:
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
-def _relay(streams: dict[int, int], console: Console) -> None:
+def _relay(streams: dict[IO[bytes], int], console: Console) -> None:
     with selectors.DefaultSelector() as selector:
-        for descriptor in streams:
-            selector.register(descriptor, selectors.EVENT_READ)
+        for pipe in streams:
+            selector.register(pipe, selectors.EVENT_READ, pipe)
         while selector.get_map():
             for ready, _ in selector.select():
                 data = b""
                 with suppress(OSError):  # A terminal ends with an error, where a pipe ends with nothing.
                     data = os.read(ready.fd, CHUNK)
-                if data:
-                    console.write(streams[ready.fd], data)
-                else:
+                if not data or not console.write(streams[ready.data], data):
                     selector.unregister(ready.fd)
+                    ready.data.close()
 
 
 def _stop(process: "subprocess.Popen[Any]") -> None:

@@ -1,23 +1,22 @@
-"""What `run` and `validate` share: which GPUs, whose files, and what a failure's output means."""
+"""What `run` and `validate` share: which GPUs, what an image holds, and what a failure's output means."""
 
 import io
 import os
 import re
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-import msgspec
-
+from envbuild.blobs import key_of
 from envbuild.checks.diagnose import diagnose
-from envbuild.errors import BadInput, Fault
+from envbuild.errors import BadInput, CannotDo, Fault
 from envbuild.findings import Finding
 from envbuild.image import places
+from envbuild.image.own_environment import parse_environment
+from envbuild.image.store import Store
 from envbuild.matrix.environment import Environment
 from envbuild.matrix.hosts import Host
-from envbuild.places import home
-from envbuild.runtime.base import ALL_GPUS, Container, Mount, Refused
-from envbuild.runtime.caller import user_name
+from envbuild.runtime.base import ALL_GPUS, Container, Refused
 from envbuild.runtime.console import Console
 from envbuild.workflows.targets import Ready
 
@@ -25,36 +24,45 @@ from envbuild.workflows.targets import Ready
 CPU_VARIABLES = {"ENVBUILD_CPU": "1", "NVIDIA_VISIBLE_DEVICES": "void", "CUDA_VISIBLE_DEVICES": "-1"}
 CPU_VARIABLES["JAX_PLATFORMS"] = "cpu"  # Some releases stop, rather than fall back, when they find no GPU.
 
-_HOME = "/var/local/home"
+_BOOT_ID = "/proc/sys/kernel/random/boot_id"
+_JOB_VARIABLES = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID"}
 _GPU = re.compile(r"[0-9]{1,3}|(GPU|MIG)-[0-9A-Za-z/-]+")
 # Every CPU run logs that it found no GPU.
 _EXPECTED_ON_CPU = {"gpu-not-exposed", "driver-not-loaded"}
-# A folder of the host's must hide none of these, nor a part of them.
-_IMAGE_FOLDERS = (
-    *("/bin", "/sbin", "/lib", "/lib64", "/etc", "/proc", "/sys", "/usr/bin", "/usr/sbin", "/usr/lib"),
-    *("/usr/lib64", "/usr/local/cuda", places.PREFIX, places.OWN, places.USER_BASE, _HOME),
-)
 
 
 def chosen_gpus(asked: str | None, host: Host) -> tuple[str, ...]:
-    """Those asked for, else those that CUDA_VISIBLE_DEVICES leaves (as a scheduler sets it), else all."""
+    """Those asked for, else those that CUDA_VISIBLE_DEVICES leaves (as a scheduler sets it), else all.
+
+    They are named by UUID. A job counts only its own GPUs, and an engine all of the machine's.
+    """
     text = os.environ.get("CUDA_VISIBLE_DEVICES", "all") if asked is None else asked
-    gpus = tuple(dict.fromkeys(part.strip() for part in text.split(",")))
-    if gpus == ALL_GPUS:
-        return gpus
-    count = len(host.gpus)
-    absent = [gpu for gpu in gpus if not _GPU.fullmatch(gpu) or (gpu.isdigit() and 0 < count <= int(gpu))]
-    if not absent:
-        return gpus
-    if asked is not None:
-        raise BadInput(
-            f"--gpus: there is no GPU {absent[0]!r}.", "Give `all`, or what `nvidia-smi -L` lists."
-        )
-    # CUDA itself stops at the first entry that it does not know.
-    if usable := gpus[: gpus.index(absent[0])]:
-        return usable
-    message = f"CUDA_VISIBLE_DEVICES={text!r} hides every GPU."
-    raise Fault(message, "Unset CUDA_VISIBLE_DEVICES, or choose with --gpus.", cause="gpu-not-exposed")
+    words = tuple(part.strip() for part in text.split(","))
+    if words == ALL_GPUS:
+        return host.uuids if host.uuids and _JOB_VARIABLES & set(os.environ) else ALL_GPUS
+    gpus = []
+    for word in words:
+        if gpu := _gpu_called(word, host):
+            gpus.append(gpu)
+        elif asked is not None:
+            raise BadInput(f"--gpus: there is no GPU {word!r}.", "Give `all`, or what `nvidia-smi -L` lists.")
+        else:
+            break  # CUDA itself stops at the first entry that it does not know.
+    if not gpus:
+        message = f"CUDA_VISIBLE_DEVICES={text!r} hides every GPU."
+        raise Fault(message, "Unset CUDA_VISIBLE_DEVICES, or choose with --gpus.", cause="gpu-not-exposed")
+    return tuple(dict.fromkeys(gpus))
+
+
+def _gpu_called(word: str, host: Host) -> str | None:
+    if not _GPU.fullmatch(word):
+        return None
+    if word.startswith("MIG-") or not host.uuids:  # The runtime will judge it.
+        return word
+    if word.isdigit():
+        return dict(zip(host.indexes, host.uuids, strict=True)).get(int(word))
+    matches = [uuid for uuid in host.uuids if uuid.startswith(word)]  # CUDA takes the start of one too.
+    return matches[0] if len(matches) == 1 else None
 
 
 def bare_container(ready: Ready, gpus: tuple[str, ...]) -> Container:
@@ -62,54 +70,37 @@ def bare_container(ready: Ready, gpus: tuple[str, ...]) -> Container:
     return Container(ready.image.id, gpus=gpus, variables={} if gpus else CPU_VARIABLES)
 
 
-def as_caller(container: Container, ready: Ready, folder: Path) -> Container:
-    """With the caller's user and a home that lasts, working in `folder`."""
-    kept = home() / "homes" / re.sub(r"[^\w.-]|^\.", "_", ready.name or "other-images")
-    for part in ("home", "python"):
-        (kept / part).mkdir(parents=True, exist_ok=True)
-    working = Mount(folder, str(folder) if _can_keep_its_path(folder) else places.WORKDIR)
-    mounts = [working, Mount(kept / "python", places.USER_BASE)]
-    if (
-        (project := ready.project and ready.project.folder)
-        and project != folder
-        and _can_keep_its_path(project)
-    ):
-        mounts.append(Mount(project, str(project)))
-    code = mounts[-1].target if mounts[-1].source == project else working.target
-    return replace(
-        container,
-        home=Mount(kept / "home", _HOME),
-        mounts=tuple(mounts),
-        folder=working.target,
-        variables={"USER": user_name(), "LOGNAME": user_name()}
-        | _import_path(ready, code)
-        | container.variables,
-    )
+def shell_output(ready: Ready, script: str) -> str | None:
+    """What a script prints in the image alone, or None if it fails. An answer holds until the next boot."""
+    version = os.stat(ready.image.id).st_mtime_ns if ready.is_sif else os.environ.get("DOCKER_HOST")
+    key = key_of(os.fsencode(ready.image.id), version, Path(_BOOT_ID).read_text(), script)
+    if (known := (store := Store()).recall("shell-outputs", key, str)) is not None:
+        return known
+    container = replace(bare_container(ready, ()), entry_point="sh", command=("-c", script), network="none")
+    if ready.runtime.run(container, console := Console()):
+        return None
+    store.remember("shell-outputs", key, output := console.stdout.decode(errors="replace"))
+    return output
 
 
-def _import_path(ready: Ready, code: str) -> dict[str, str]:
-    """An environment names the project's folders as they are in the image. Here they are under `code`."""
-    if not ready.project or not (folders := ready.project.environment.variables.get("PYTHONPATH")):
-        return {}
-    return {"PYTHONPATH": re.sub(f"(?<![^:]){places.WORKDIR}(?![^/:])", lambda _: code, folders)}
-
-
-def _can_keep_its_path(folder: Path) -> bool:
-    system = map(PurePosixPath, (*_IMAGE_FOLDERS, "/dev/null"))
-    return not any(one.is_relative_to(folder) or folder.is_relative_to(one) for one in system)
+def shares_kernel(ready: Ready) -> bool | None:
+    """False for an engine in a virtual machine. None if the image has no `sh` to ask."""
+    answer = None
+    with suppress(Refused):
+        answer = shell_output(ready, f'read -r id <{_BOOT_ID}; echo "$id"')
+    return None if answer is None else answer == Path(_BOOT_ID).read_text()
 
 
 def environment_of(ready: Ready) -> Environment | None:
     """An image from elsewhere carries its own, if envbuild made it."""
     if ready.project:
         return ready.project.environment
-    if ready.name:
-        console = Console()
-        reading = replace(bare_container(ready, ()), entry_point="cat", command=(places.ENVIRONMENT,))
-        ready.runtime.run(replace(reading, network="none"), console)
-        with suppress(msgspec.DecodeError):
-            return msgspec.json.decode(console.stdout, type=Environment)
-    return None
+    path = places.ENVIRONMENT
+    if not ready.name or (text := shell_output(ready, f"[ ! -e {path} ] || cat {path}")) == "":
+        return None
+    if text is None:
+        raise CannotDo(f"Cannot read {path} in {ready.name}, so its checks and GPUs are not known.")
+    return parse_environment(text.encode())
 
 
 def faults_in(log: bytes | bytearray, *, cpu: bool) -> list[Finding]:

@@ -2,23 +2,37 @@
 
 import os
 import signal
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
 
 from envbuild.errors import Fault
 from envbuild.findings import Finding, finding
 from envbuild.http import ca_bundle, proxy_variables, trusting
+from envbuild.image import places
 from envbuild.matrix import hosts
 from envbuild.matrix.environment import Environment
 from envbuild.matrix.fit import fit
-from envbuild.runtime.base import ALL_GPUS, Container, Mount, Port, Refused
+from envbuild.matrix.forward_compatibility import CompatPackage, find_compat_package
+from envbuild.project.drift import manifest_changes
+from envbuild.runtime.base import Container, Mount, Port, Refused
 from envbuild.runtime.choose import RuntimeName
 from envbuild.runtime.console import Console
+from envbuild.runtime.rescue import listed
+from envbuild.runtime.wrapper import wrapped
 from envbuild.terminal import say
-from envbuild.workflows import containers
-from envbuild.workflows.targets import prepare, project_named
+from envbuild.workflows import containers, installs, workspace
+from envbuild.workflows.homes import kept_folder
+from envbuild.workflows.targets import Ready, prepare, project_named
 
 _CA_BUNDLE = "/etc/ssl/host-ca-bundle.crt"
+_COMPAT = "/var/local/cuda-compat"
+# NVIDIA's hook would refuse by the kernel module's version, as the tables do.
+_NO_REQUIREMENTS = {"NVIDIA_DISABLE_REQUIRE": "1"}
 
 
 @dataclass(frozen=True)
@@ -30,27 +44,35 @@ class Request:
     variables: dict[str, str]
     ports: tuple[Port, ...]
     network: str | None
+    ignore_fit: bool = False
 
 
 def run(target: str, request: Request, runtime: RuntimeName | None) -> tuple[int, list[Finding]]:
     """The command's exit code and, if it failed, the faults that its output shows."""
     project = project_named(target, runtime)
     gpus, host = ((), hosts.Host()) if request.cpu else _gpus(request.gpus)
+    compat = None
     if project:
-        _refuse_misfit(project.environment, host)  # Before minutes go into a build.
+        compat = _check_fit(project.environment, host, request)  # Before minutes go into a build.
+        for change in manifest_changes(project):
+            say(f"warning: {change}")
     ready = prepare(target, project, runtime)
-    if not project and gpus and (environment := containers.environment_of(ready)):
-        _refuse_misfit(environment, host)
+    environment = containers.environment_of(ready)
+    if environment and not project:
+        compat = _check_fit(environment, host, request)
 
     folder, command = Path.cwd(), request.command or ("bash",)
     if not request.command and project and project.environment.command:
         folder, command = project.folder or folder, project.environment.command
-    container = containers.as_caller(containers.bare_container(ready, gpus), ready, folder)
+    kept = kept_folder(ready.name or "other-images", project.folder if project else None)
+    container = replace(containers.bare_container(ready, gpus), command=command)
+    if compat:
+        container = _with_compat_package(container, ready, compat)
     console = Console(attached=True)
+    container = _as_requested(workspace.as_caller(container, ready, folder, kept), request, console)
     try:
-        code = ready.runtime.run(
-            _as_requested(replace(container, command=command), request, console), console
-        )
+        with _minding_installs(ready, environment, kept):
+            code = _run_keeping_files(container, ready, console, kept)
     except Refused as refusal:
         fault = containers.faults_behind(refusal)[0]
         raise Fault(f"{fault.message} {refusal.message}", fault.fix, cause=fault.cause) from None
@@ -63,6 +85,45 @@ def run(target: str, request: Request, runtime: RuntimeName | None) -> tuple[int
     return code, faults
 
 
+def _run_keeping_files(container: Container, ready: Ready, console: Console, kept: Path) -> int:
+    with ExitStack() as stack:
+        # Apptainer needs neither: its image is read-only, and /tmp, the umask and the pipes are the host's.
+        if not ready.is_sif:
+            container = workspace.with_lasting_folders(container, ready, kept)
+            if (is_local := containers.shares_kernel(ready)) is not None:
+                pipes_in = kept if is_local else None
+                container = stack.enter_context(wrapped(container, ready.image, console, pipes_in))
+        before = workspace.lasting_entries(container, kept)
+        links = Path(stack.enter_context(TemporaryDirectory(prefix="envbuild-links-")))
+        code = ready.runtime.run(workspace.with_plain_sources(container, links), console)
+    if new := sorted(workspace.lasting_entries(container, kept) - before):
+        say(
+            f"envbuild: The next run finds {listed(new)} in the same place. "
+            f"On this host, look in {workspace.outside_folder(kept)}"
+        )
+    return code
+
+
+@contextmanager
+def _minding_installs(ready: Ready, environment: Environment | None, kept: Path) -> Iterator[None]:
+    """Names what differs from the lock before the command, and again if the command changed that."""
+    if not environment:
+        yield
+        return
+
+    def warn(own: dict[str, str]) -> None:
+        site = places.site_packages(environment.python)
+        names = (containers.shell_output(ready, f"ls {site}") or "").split() if own else []
+        if message := installs.describe_differences(own, installs.versions_in(names), kept):
+            say(f"warning: {message}")
+
+    installs.guard_framework(kept, environment)
+    warn(before := installs.installed(kept, environment))
+    yield
+    if (after := installs.installed(kept, environment)) != before:
+        warn(after)
+
+
 def _gpus(asked: str | None) -> tuple[tuple[str, ...], hosts.Host]:
     """The GPUs to give the container, and the host as it will see it."""
     host = hosts.detected()
@@ -70,20 +131,29 @@ def _gpus(asked: str | None) -> tuple[tuple[str, ...], hosts.Host]:
     if not host.gpus:
         fix = "Run `envbuild doctor` to see why, or give --cpu to run on the CPU."
         raise Fault("No NVIDIA GPU answers on this host, so nothing was run.", fix, cause="gpu-not-exposed")
-    if gpus != ALL_GPUS and all(map(str.isdigit, gpus)):
-        host = hosts.Host(tuple(host.gpus[int(index)] for index in gpus), host.driver)
-    return gpus, host
+    return gpus, host.only(gpus) if set(gpus) <= set(host.uuids) else host
 
 
-def _refuse_misfit(environment: Environment, host: hosts.Host) -> None:
-    findings = fit(environment.libraries, host).findings
-    if errors := [one for one in findings if one.severity == "error"]:
-        reasons = " ".join(one.message for one in errors)
-        raise Fault(
-            f"{environment.name} does not fit this host. {reasons}", errors[0].fix, cause=errors[0].cause
-        )
+def _check_fit(environment: Environment, host: hosts.Host, request: Request) -> CompatPackage | None:
+    """Refuses a host that does not fit. Gives its forward-compatibility package, if that is needed."""
+    findings, compat = fit(environment.libraries, host).findings, None
+    is_too_old = any((one.cause, one.severity) == ("driver-too-old", "error") for one in findings)
+    if is_too_old and (compat := find_compat_package(host)):
+        say(f"Driver {host.driver} is too old. Using the libraries of {compat.driver} in {compat.folder}")
+        findings = fit(environment.libraries, msgspec.structs.replace(host, driver=compat.driver)).findings
+    if (errors := [one for one in findings if one.severity == "error"]) and not request.ignore_fit:
+        message = " ".join([f"{environment.name} does not fit this host.", *(one.message for one in errors)])
+        raise Fault(message, f"{errors[0].fix} To try it all the same: --ignore-fit.", cause=errors[0].cause)
     for warning in findings:
-        say(f"{warning.severity}: {warning.message}")
+        say(f"warning: {warning.message}")
+    return compat
+
+
+def _with_compat_package(container: Container, ready: Ready, compat: CompatPackage) -> Container:
+    usual = containers.shell_output(ready, 'printf %s "${LD_LIBRARY_PATH:-}"')
+    path = {"LD_LIBRARY_PATH": f"{_COMPAT}:{usual}" if usual else _COMPAT}
+    mounts = *container.mounts, Mount(compat.folder, _COMPAT, read_only=True)
+    return replace(container, mounts=mounts, variables=container.variables | path | _NO_REQUIREMENTS)
 
 
 def _as_requested(container: Container, request: Request, console: Console) -> Container:
@@ -91,6 +161,8 @@ def _as_requested(container: Container, request: Request, console: Console) -> C
     variables = proxy_variables()
     if console.is_terminal and "TERM" in os.environ:
         variables["TERM"] = os.environ["TERM"]
+    if request.ignore_fit:
+        variables |= _NO_REQUIREMENTS
     mounts = list(container.mounts)
     if (bundle := ca_bundle()) and os.path.isfile(bundle):
         mounts.append(Mount(Path(bundle).resolve(), _CA_BUNDLE, read_only=True))

@@ -1,7 +1,7 @@
 """From what a user typed for TARGET to an image, in the store or ready to start."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from envbuild.blobs import hex_of
@@ -32,6 +32,10 @@ class Ready:
     def name(self) -> str | None:
         """None for an image that envbuild did not make."""
         return self.image.labels.get(places.NAME_LABEL)
+
+    @property
+    def is_sif(self) -> bool:
+        return is_sif(self.image.id)
 
 
 def is_project_path(text: str) -> bool:
@@ -83,15 +87,15 @@ def prepare(target: str, project: Project | None, runtime_name: RuntimeName | No
         image = foreign_image(target, store)
         # Not under its own name, which may be that of an image built here.
         tag = places.local_tag(f"sha256-{hex_of(image.digest)[:12]}")
-    return Ready(runtime, runtime.load(image, tag), image.digest, project)
+    return Ready(runtime, replace(runtime.load(image, tag), settings=image.settings), image.digest, project)
 
 
 def _project_image(project: Project, store: Store) -> tuple[Image, list[Finding]]:
-    from envbuild.workflows.build import build_image
+    from envbuild.workflows.build import current_image
 
     if not project.folder and (published := _published(project.environment.name, store)):
         return published, []
-    built = build_image(project, store)
+    built = current_image(project, store)
     return built.image, built.findings
 
 

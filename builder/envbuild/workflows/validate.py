@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 import msgspec
 
@@ -23,6 +23,7 @@ from envbuild.terminal import say
 from envbuild.workflows import containers
 from envbuild.workflows.evidence import Evidence, evidence_for
 from envbuild.workflows.targets import Ready, prepare, project_named
+from envbuild.workflows.workspace import as_caller, with_plain_sources
 
 _MOUNTED_PROBE = "/envbuild-probe"
 _MOUNTED_BRIEFING = "/envbuild-briefing.json"
@@ -66,16 +67,23 @@ def validate(target: str, trial: Trial, runtime: RuntimeName | None, gpus: str |
         return Validation(nothing_ran(finding(fault.cause, fault.message, fault.fix)))
     container = replace(containers.bare_container(ready, chosen), network="none")
     say(f"Checking {ready.name or target} on the {'CPU' if trial.cpu else 'GPU'}")
+    environment = None
     try:
+        environment = containers.environment_of(ready)
         report = _probe(ready, container, trial)
     except Refused as refusal:
         report = nothing_ran(*containers.faults_behind(refusal))
-    if report.device and (environment := containers.environment_of(ready)):
-        report = _with_own_checks(report, ready, container, environment.checks)
+    about_image = report
+    if report.device and environment and environment.checks:
+        if project and project.folder and not environment.copy:
+            report = _with_checks_in_folder(report, ready, container, project.folder, environment.checks)
+        else:
+            container = replace(container, folder=places.WORKDIR)
+            report = about_image = _with_own_checks(report, ready, container, environment.checks)
     if not ready.digest:
         return Validation(report)
     evidence = evidence_for(store := Store(), ready.digest)
-    record(store, ready.digest, ready.name or "other", report)
+    record(store, ready.digest, ready.name or "other", about_image)
     return Validation(report, ready.digest, evidence)
 
 
@@ -112,14 +120,22 @@ def _probe(ready: Ready, container: Container, trial: Trial) -> ProbeReport:
     return report_from(console.stdout.decode(errors="replace"), console.log, trial)
 
 
+def _with_checks_in_folder(
+    report: ProbeReport, ready: Ready, container: Container, folder: Path, commands: tuple[str, ...]
+) -> ProbeReport:
+    """For an image that holds none of the project's code. They still see nothing that `run` installed."""
+    say("With no `copy:`, the checks run in the project's folder, and are no evidence about the image")
+    with TemporaryDirectory(prefix="envbuild-checks-", ignore_cleanup_errors=True) as scratch:
+        container = with_plain_sources(as_caller(container, ready, folder, Path(scratch)), Path(scratch))
+        return _with_own_checks(report, ready, container, commands)
+
+
 def _with_own_checks(
     report: ProbeReport, ready: Ready, container: Container, commands: tuple[str, ...]
 ) -> ProbeReport:
-    """They run only where ours passed: in the project's folder if it is here, else in the image's."""
+    """They run only where ours passed."""
     checks, findings = list(report.checks), []
-    container = replace(container, entry_point=places.ENTRYPOINT, folder=places.WORKDIR)
-    if commands and ready.project and ready.project.folder:
-        container = containers.as_caller(container, ready, ready.project.folder)
+    container = replace(container, entry_point=places.ENTRYPOINT)
     for command in commands:
         if not report.ok:
             checks.append(Check(command, "not-run"))
@@ -131,7 +147,9 @@ def _with_own_checks(
         if code:
             findings += containers.faults_in(console.log, cpu=not container.gpus)
             message = f"The project's check `{command}` exited with {code}."
-            fix = "Run it with `envbuild run` to see all of its output."
+            fix = (
+                "Run it with `envbuild run` to see all of its output. The image must hold all that it needs."
+            )
             findings.append(
                 finding("check-failed", message, fix, evidence=console.last_lines(EVIDENCE_LINES))
             )

@@ -1,6 +1,7 @@
-"""Runs one container and leaves nothing of it."""
+"""Runs one container, and removes it."""
 
 import os
+import signal
 import socket
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -10,12 +11,14 @@ from docker import types
 from docker.errors import APIError, DockerException
 from docker.utils.socket import frames_iter
 
+from envbuild.errors import BadInput
 from envbuild.http import FAILURES
-from envbuild.runtime.base import ALL_GPUS, Container, Refused, shared_memory_bytes
+from envbuild.runtime.base import ALL_GPUS, Container, Refused, is_utf8, shared_memory_bytes
 from envbuild.runtime.caller import account_mounts, groups
 from envbuild.runtime.console import Console
-from envbuild.runtime.docker import access
+from envbuild.runtime.docker import access, container_files
 from envbuild.runtime.docker.engine import client, engine_errors, outside_network
+from envbuild.runtime.rescue import rescuing
 from envbuild.runtime.rootless import warn_of_lost_groups
 
 # The usual keys would swallow Ctrl-P, and nothing can attach again.
@@ -24,24 +27,24 @@ _DETACH_KEYS = "ctrl-^,ctrl-_,ctrl-^"
 
 def run(container: Container, console: Console) -> int:
     api = client().api
-    with engine_errors("run the container"):
+    for text in (*container.command, *container.variables.values()):
+        if not is_utf8(text):
+            raise BadInput(f"Docker takes only UTF-8, and would alter {text!r}.", "Pass it in a script.")
+    with rescuing(container, container_files) as name, engine_errors("run the container"):
         try:
-            name = api.create_container(**_settings(container, console))["Id"]
-            try:
-                return _follow(name, console)
-            finally:
-                _if_still_there(api.remove_container, name, force=True, v=True)
+            api.create_container(name=name, **_settings(container, console))
+            return _follow(name, console, "next-exit" if container.rescue_to else "removed")
         except APIError as error:
             words = f"Docker would not start the container: {error.explanation}"
             raise Refused(words, access.fix_for_refusal(container, words)) from None
 
 
-def _follow(name: str, console: Console) -> int:
+def _follow(name: str, console: Console, end: str) -> int:
     api = client().api
     wanted = {"stream": 1, "stdin": int(console.has_input), "stdout": 1, "stderr": 1}
     # Both requests come before the start, or a quick command's output and exit code would be gone.
     attached = api.attach_socket(name, wanted | {"detachKeys": _DETACH_KEYS})
-    ending = api.post(f"{api.base_url}/containers/{name}/wait?condition=removed", stream=True)
+    ending = api.post(f"{api.base_url}/containers/{name}/wait?condition={end}", stream=True)
     raw = getattr(attached, "_sock", attached)  # Over plain HTTP, the SDK wraps the socket in a reader.
     with ending, ExitStack() as stack:
         # The engine cannot remove a container whose output is stuck behind a reader that has left.
@@ -55,7 +58,8 @@ def _follow(name: str, console: Console) -> int:
                 console.feed(raw.sendall, lambda: raw.shutdown(socket.SHUT_WR))
             with suppress(ConnectionResetError):  # The command ended with input unread.
                 for stream, data in frames_iter(attached, console.is_terminal):
-                    console.write(stream, data)
+                    if not console.write(stream, data):
+                        _if_still_there(api.kill, name, int(signal.SIGPIPE))
             return int(ending.json()["StatusCode"])
 
 
@@ -81,7 +85,7 @@ def _settings(container: Container, console: Console) -> dict[str, Any]:
     for port in container.published_ports(network == "host"):
         ports.setdefault(port.inside, []).append((port.address, port.outside))
     host = client().api.create_host_config(
-        auto_remove=True,  # Even if envbuild is killed.
+        auto_remove=not container.rescue_to,  # Even if envbuild is killed.
         init=True,  # Process 1 would ignore every signal that it has no handler for.
         log_config=types.LogConfig(type="none"),
         device_requests=_gpu_requests(container.gpus),

@@ -1,0 +1,55 @@
+"""Keeps installs made during `envbuild run`, and the GPU build too. A .pth file beside it imports this."""
+
+import os
+import sys
+
+_USER_SITE = os.path.dirname(os.path.abspath(__file__))
+_ELSEWHERE = (b"--target", b"-t", b"--prefix", b"--root", b"--no-user", b"--python")
+
+
+def _install_for_the_user() -> None:
+    """Root, and any user of a rootless engine, could write to the image's own packages, which end with the container."""
+    try:
+        with open("/proc/self/cmdline", "rb") as file:
+            words = [word.partition(b"=")[0] for word in file.read().split(b"\0")]
+    except OSError:
+        return
+    is_pip = any(os.path.basename(word).startswith(b"pip") for word in words[:4])
+    has_place = set(words) & set(_ELSEWHERE) or {"PIP_TARGET", "PIP_PREFIX"} & set(os.environ)
+    if is_pip and b"install" in words and not has_place:
+        os.environ.setdefault("PIP_USER", "1")
+
+
+def _set_aside(module: str) -> None:
+    """To import the right one is not enough: TensorFlow loads kernels from every site folder."""
+    import shutil
+
+    names = {module}
+    for info in os.listdir(_USER_SITE):
+        record = os.path.join(_USER_SITE, info, "RECORD")
+        if os.path.isfile(record):
+            with open(record, encoding="utf-8", errors="replace") as file:
+                paths = [line.partition(",")[0] for line in file]
+            if module + "/__init__.py" in paths:
+                names |= {info, *(path.partition("/")[0] for path in paths if path.startswith(module))}
+    aside = os.path.join(_USER_SITE, os.pardir, "set-aside")
+    os.makedirs(aside, exist_ok=True)
+    for name in names & set(os.listdir(_USER_SITE)):
+        shutil.rmtree(os.path.join(aside, name), ignore_errors=True)
+        os.replace(os.path.join(_USER_SITE, name), os.path.join(aside, name))
+    sys.stderr.write(
+        "envbuild: an installed {} would have replaced the image's GPU build, so it was moved to {}.\n"
+        "  To use another build, name it in envbuild.yaml.\n".format(module, os.path.normpath(aside))
+    )
+
+
+def keep(*modules: str) -> None:
+    """`modules` are the framework's own."""
+    if sys.prefix == sys.base_prefix:  # A virtual environment has no user's folder.
+        _install_for_the_user()
+    for module in modules:
+        if os.path.exists(os.path.join(_USER_SITE, module, "__init__.py")):
+            try:  # noqa: SIM105  # Importing contextlib would slow every start.
+                _set_aside(module)
+            except FileNotFoundError:  # Another process was quicker.
+                pass

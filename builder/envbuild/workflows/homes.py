@@ -1,0 +1,118 @@
+"""The folder that outlasts an environment's runs. It is private, and a project keeps it under any name."""
+
+import errno
+import json
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import TypedDict
+
+from envbuild.blobs import key_of
+from envbuild.errors import CannotDo
+from envbuild.files import locked, write_whole
+from envbuild.places import chosen_home, data_home, home, is_own
+from envbuild.project.manifest import MANIFEST_FILE
+from envbuild.runtime.programs import output_of
+from envbuild.terminal import say
+
+_CLAIMS = "projects.json"
+
+
+class _Claims(TypedDict):
+    shared: bool  # It is older than its claims, so any project of its name may have files there.
+    folders: dict[str, str]  # Each project's folder, with a stamp of its manifest that survives `mv`.
+
+
+def kept_folder(name: str, project: Path | None) -> Path:
+    """`name` is the environment's, and `project` its folder if it has one."""
+    root, name = data_home() / "homes", re.sub(r"[^\w.-]|^\.", "_", name)
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(root / ".lock", waiting="Waiting for another envbuild, which is moving the homes"):
+        stuck = _move_old_homes(root)
+        if (root / name).exists() and is_own(root) and not is_own(root / name):
+            name = f"{name}-{os.geteuid()}"  # It is from a time when users shared this folder.
+        kept = stuck.get(name) or (_claim(root, name, project) if project else root / name)
+        kept.mkdir(mode=0o700, exist_ok=True)
+        for folder in root.iterdir():
+            if folder.is_dir() and is_own(folder) and folder.stat().st_mode & 0o077:
+                with suppress(OSError):  # Some file systems have no modes.
+                    folder.chmod(0o700)
+    return kept
+
+
+def _claim(root: Path, name: str, project: Path) -> Path:
+    status = (project / MANIFEST_FILE).stat()
+    stamp = f"{status.st_ino} {status.st_mtime_ns}"
+    known = {path.parent: claims for path in sorted(root.glob(f"*/{_CLAIMS}")) if (claims := _read(path))}
+
+    def abandoned(claims: _Claims) -> list[str]:
+        return [stamp for folder, stamp in claims["folders"].items() if not os.path.exists(folder)]
+
+    named = known.get(root / name)
+    choices = [
+        *(kept for kept, claims in known.items() if str(project) in claims["folders"]),
+        *(kept for kept, claims in known.items() if stamp in abandoned(claims)),
+        *([root / name] if not named or named["shared"] or abandoned(named) else []),
+        root / f"{name}-{key_of(os.fsencode(project))[:8]}",
+    ]
+    kept = choices[0]
+    claims = known.get(kept) or _Claims(shared=kept.exists(), folders={})
+    if claims["folders"].get(str(project)) != stamp:
+        claims["folders"] = {one: old for one, old in claims["folders"].items() if os.path.exists(one)}
+        claims["folders"][str(project)] = stamp
+        kept.mkdir(mode=0o700, exist_ok=True)
+        write_whole(kept / _CLAIMS, json.dumps(claims, indent=2).encode())
+    return kept
+
+
+def _read(path: Path) -> _Claims | None:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        found = json.loads(path.read_bytes())
+        return _Claims(shared=bool(found["shared"]), folders=dict(found["folders"]))
+    return None
+
+
+def _move_old_homes(root: Path) -> dict[str, Path]:
+    """The first release kept them in the cache, where cleaners delete them. Gives those that cannot move."""
+    old, stuck = (chosen_home() or home()) / "homes", {}
+    if not os.access(old, os.R_OK) or old.samefile(root):
+        return {}
+    for unfinished in (*root.glob(".arriving-*"), *old.glob(".moved-*")):
+        if is_own(unfinished):
+            shutil.rmtree(unfinished, ignore_errors=True)
+    for source in sorted(old.iterdir()):
+        if source.name.startswith(".") or not source.is_dir() or not is_own(source):
+            continue
+        target = root / source.name
+        if target.exists():  # An old envbuild has run since, or a move was cut short after its copy.
+            target = root / f"{source.name}-from-cache-{os.urandom(3).hex()}"
+        say(f"Moving {source} to {target}")
+        try:
+            _move(source, target)
+        except (OSError, CannotDo) as error:
+            say(f"warning: {source} stays where it is: {error}")
+            if not (root / source.name).exists():
+                stuck[source.name] = source
+    with suppress(OSError):
+        old.rmdir()
+    return stuck
+
+
+def _move(source: Path, target: Path) -> None:
+    """At every moment there is a whole home under one of the two names, and never a part of one."""
+    try:
+        source.rename(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        suffix = os.urandom(4).hex()
+        arriving, moved = target.with_name(f".arriving-{suffix}"), source.with_name(f".moved-{suffix}")
+        try:
+            output_of("cp", "-a", "--", str(source), str(arriving))  # It keeps links, holes and modes.
+            output_of("sync", "-f", str(arriving))
+            arriving.rename(target)
+        finally:
+            shutil.rmtree(arriving, ignore_errors=True)
+        shutil.rmtree(source.rename(moved), ignore_errors=True)
