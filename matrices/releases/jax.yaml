@@ -10,7 +10,7 @@
   pythons: [3.9, 3.12]
   sass: [5.0, 6.0, 7.0, 8.0, 9.0]
   ptx: [9.0]
-  source: &read the wheels' metadata; the plugin's kernel headers, read for 11 releases across the table
+  source: &read the wheels' metadata; the plugin's kernel headers, read for a release of nearly every row
   cuda: 12.3
   cudnn: 8.9.7.29
   pip: [nvidia-cuda-runtime-cu12==12.3.101, nvidia-cudnn-cu12==8.9.7.29]

@@ -21,11 +21,11 @@
   sass: &kepler-to-volta [3.5, 3.7, 5.2, 6.0, 6.1, 7.0]
   ptx: *kepler-to-volta
 - {<<: *cuda9, patches: {1.6.0: 2018-03-01}}
-- {<<: *cuda9, patches: {1.7.0: 2018-03-29, 1.7.1: 2018-05-08}, source: &inferred TensorFlow's table of tested builds; GPUs as in the lines around it}
+- {<<: *cuda9, patches: {1.7.0: 2018-03-29, 1.7.1: 2018-05-08}}
 - {<<: *cuda9, patches: {1.8.0: 2018-04-28}}
-- {<<: *cuda9, patches: {1.9.0: 2018-07-12}, source: *inferred}
+- {<<: *cuda9, patches: {1.9.0: 2018-07-12}}
 - {<<: *cuda9, patches: {1.10.0: 2018-08-08, 1.10.1: 2018-08-24}}
-- {<<: *cuda9, patches: {1.11.0: 2018-09-27}, source: *inferred}
+- {<<: *cuda9, patches: {1.11.0: 2018-09-27}}
 - {<<: *cuda9, patches: {1.12.0: 2018-11-06}}
 - {<<: *cuda9, patches: {1.12.2: 2019-04-18, 1.12.3: 2019-06-21}, sass: [3.7], ptx: [3.7], last_resort: true}
 

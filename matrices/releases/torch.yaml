@@ -151,7 +151,7 @@
   cuda: 10.2
   cudnn: 7.6.5
   sass: *kepler-to-volta
-  source: &scripts the wheel's metadata; GPUs from PyTorch's build scripts
+  source: &read the wheel's metadata and kernel headers
   variants:
     - {cuda: 11.3, cudnn: 8.2.0, sass: *kepler-to-ampere}
     - {cuda: 11.5, cudnn: 8.3.2, sass: *kepler-to-ampere}
@@ -163,7 +163,7 @@
   cuda: 10.2
   cudnn: 7.6.5
   sass: *kepler-to-volta
-  source: &read the wheel's metadata and kernel headers
+  source: *read
   variants:
     - {cuda: 11.3, cudnn: 8.3.2, sass: *kepler-to-ampere}
     - {cuda: 11.6, cudnn: 8.3.2, sass: *kepler-to-ampere}
@@ -199,7 +199,7 @@
   cudnn: 8.9.2.26
   sass: &maxwell-to-hopper [5.0, 6.0, 7.0, 7.5, 8.0, 8.6, 9.0]
   triton: 2.1
-  source: *scripts
+  source: *read
   variants:
     - {cuda: 11.8, cudnn: 8.7.0.84, sass: *kepler-to-hopper}
 
@@ -211,7 +211,7 @@
   cudnn: 8.9.2.26
   sass: *maxwell-to-hopper
   triton: 2.2
-  source: *scripts
+  source: *read
   variants:
     - {cuda: 11.8, cudnn: 8.7.0.84, sass: *kepler-to-hopper}
 
@@ -223,7 +223,7 @@
   cudnn: 8.9.2.26
   sass: *maxwell-to-hopper
   triton: 2.2
-  source: *scripts
+  source: *read
   variants:
     - {cuda: 11.8, cudnn: 8.7.0.84, sass: *kepler-to-hopper, own_ptxas: true}
 
@@ -235,7 +235,7 @@
   cudnn: 8.9.2.26
   sass: *maxwell-to-hopper
   triton: 2.3
-  source: *scripts
+  source: *read
   variants:
     - {cuda: 11.8, cudnn: 8.7.0.84, sass: *kepler-to-hopper, own_ptxas: true}
 
@@ -247,7 +247,7 @@
   cudnn: 9.1.0.70
   sass: *maxwell-to-hopper
   triton: 3.0
-  source: *scripts
+  source: *read
   variants:
     - {cuda: 11.8, cudnn: 9.1.0.70, own_ptxas: true}
     - {cuda: 12.4, cudnn: 9.1.0.70}
@@ -260,7 +260,7 @@
   cudnn: 9.1.0.70
   sass: *maxwell-to-hopper
   triton: 3.1
-  source: *scripts
+  source: *read
   variants:
     - {cuda: 11.8, cudnn: 9.1.0.70, own_ptxas: true}
     - {cuda: 12.1, cudnn: 9.1.0.70}
@@ -312,7 +312,7 @@
   cudnn: 9.10.2.21
   sass: *volta-to-blackwell
   triton: 3.5
-  source: *scripts
+  source: *read
   variants:
     - {cuda: 12.6, cudnn: 9.10.2.21, sass: *maxwell-to-hopper}
     - {cuda: 13.0, cudnn: 9.13, sass: *turing-to-blackwell}
@@ -364,7 +364,7 @@
   cudnn: 9.20.0.48
   sass: *turing-to-blackwell
   triton: 3.7
-  source: *scripts
+  source: *read
   variants:
     - {cuda: 12.6, cudnn: 9.10.2.21, sass: *maxwell-to-hopper}
     - {cuda: 13.2, cudnn: 9.20}

@@ -1,6 +1,11 @@
 """Holds the matrix to what the libraries in the shipped images really contain."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
+import yaml
 
 from envbuild.checks.audit import surveyed
 from envbuild.image.store import Store
@@ -8,10 +13,12 @@ from envbuild.matrix import catalogue, cuda
 from envbuild.matrix.fit import fit, route
 from envbuild.matrix.gpus import capabilities
 from envbuild.matrix.hosts import Gpu, Host
+from envbuild.matrix.releases import builds
 from envbuild.project.load import load_project
 from envbuild.workflows.build import build_image
 from tests.support.servers import short_folder
 
+PROPOSE_ROW = Path(__file__).parents[2] / "scripts/propose_row.py"
 DRIVERS = sorted({driver for one in cuda.toolkits().values() for driver in (one.driver, one.floor)})
 
 
@@ -37,3 +44,22 @@ def test_the_row_agrees_with_the_libraries(name):
         for host in (Host(gpus, driver) for driver in DRIVERS):
             if fit(stated, host).fits:
                 assert fit(real, host).fits, f"`resolve` would offer what `audit` rejects on {host}: {real}"
+
+
+# Before CUDA 11 no driver may be older than the toolkit, so there the version of PTX decides nothing.
+WITH_PTX = {
+    build.line: build for build in builds("tensorflow") if build.row.ptx_isa and not build.has_older_cudnn
+}
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("line", WITH_PTX)
+def test_the_row_states_the_kernels_of_its_wheel(line):
+    build = WITH_PTX[line]
+    command = [sys.executable, PROPOSE_ROW, build.row.package, str(build.version)]
+    (read,) = yaml.load(subprocess.check_output(command), yaml.BaseLoader)
+    for stated, real in ((build.row, read), (build.row.other_kernels, read.get("other_kernels"))):
+        assert (stated and [list(stated.sass), list(stated.ptx), stated.ptx_isa]) == (
+            real and [real["sass"], real["ptx"], real["ptx_isa"]]
+        )

@@ -3,9 +3,9 @@
 import struct
 
 
-def fatbin(sass=(), ptx=(), isa=(6, 3), code=b"\0" * 24):
+def fatbin(sass=(), ptx=(), isa=(6, 3), code=b"\0" * 24, flags=0):
     entries = b"".join(
-        struct.pack("<HHIQ8xHHI32x", kind, 0x101, 64, len(code), minor, major, target) + code
+        struct.pack("<HHIQ8xHHI8xQ16x", kind, 0x101, 64, len(code), minor, major, target, flags) + code
         for kind, (major, minor), targets in ((2, (1, 7), sass), (1, isa, ptx))
         for target in targets
     )

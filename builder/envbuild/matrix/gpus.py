@@ -9,12 +9,12 @@ from envbuild.matrix.versions import Dotted
 from envbuild.places import MATRICES
 
 # Sizes, boards, virtual-GPU profiles and editions, none of which changes what code a card runs.
-_MEMORY = re.compile(r"(?<![a-z0-9])([0-9]{1,3}) ?(?:gi?b|g)(?![a-z0-9])|(?<=-)([0-9]{1,3})[qcab]$")
+_MEMORY = re.compile(r"(?<![a-z0-9])([0-9]{1,3}) ?(?:gi?b|g)(?![a-z0-9])|(?<=-)([0-9]{1,3})[qcab](?:me)?$")
 # A virtual GPU's profile, as in A100D-40C, or A100-3-20C on a slice. Letters after the model tell its board.
 _PROFILE = re.compile(r"(.*?[0-9])([a-z]{0,4})(?:-[1-7])?-[0-9]{1,3}[qcab](?:me)?")
 _BOARD = re.compile(
     r"\b(?:sxm[0-9]?(?: ac)?|pci ?e|nvl|hbm[0-9]e?|dgxs|fhhl|oem|lhr|active|mig|with|max ?q|design"
-    r"|server|workstation|graphics|3e)\b"
+    r"|dc|server|workstation|graphics|3e)\b"
 )
 _FILLER = re.compile(r"nvidia|geforce|tesla|grid|generation|edition|gpu|pcie$|sxm[2-6]?$")
 # Words that people leave out, though they may be all that tells two cards apart.

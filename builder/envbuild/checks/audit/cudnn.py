@@ -105,8 +105,7 @@ def cudnn_findings(found: Installation, cudnn: Cudnn | None) -> Iterator[Finding
             f"{found} was built with cuDNN {dotted(compiled)}, but loads {dotted(loaded)}.",
             evidence=[found.system.tree.real(main.path) or main.path],
         )
-    # TensorFlow takes the faulty path only where it was compiled with 8.1 or later.
-    if found.framework == "tensorflow" and compiled >= (8, 1) and (8, 1) <= loaded < (8, 9, 2):
+    if found.framework == "tensorflow" and found.release >= (2, 5) and (8, 1) <= loaded < (8, 9, 2):
         is_avoided = found.system.variables.get("CUDA_LAUNCH_BLOCKING") == "1"
         yield finding(
             "cudnn-rnn-corruption",

@@ -17,18 +17,20 @@ def bytes_needed(flags: int) -> int:
 
 def target_suffix(stored: bytes, flags: int) -> str:
     """Is "a" where the text is for one chip alone, as sm_90a is, and "f" where it is for one family."""
-    text = _unpack_zstd(stored) if flags & _ZSTD else _unpack_lz4(stored) if flags & _LZ4 else stored
-    target = _TARGET.search(text)
+    target = _TARGET.search(unpacked(stored, flags, _OPENING))
     return target[1].decode() if target else ""
 
 
-def _unpack_zstd(stored: bytes) -> bytes:
-    with suppress(zstandard.ZstdError):
-        return zstandard.ZstdDecompressor().stream_reader(stored).read(_OPENING)
-    return b""
+def unpacked(stored: bytes, flags: int, limit: int) -> bytes:
+    """The text's first `limit` bytes, or as many as are there and undamaged."""
+    if flags & _ZSTD:
+        with suppress(zstandard.ZstdError):
+            return zstandard.ZstdDecompressor().stream_reader(stored).read(limit)
+        return b""
+    return (_lz4_unpacked(stored, limit) if flags & _LZ4 else stored)[:limit]
 
 
-def _unpack_lz4(block: bytes) -> bytes:
+def _lz4_unpacked(block: bytes, limit: int) -> bytes:
     """LZ4's libraries refuse a block that is cut short. Each step is some literal bytes, then a repeat."""
     text, stream = bytearray(), iter(block)
 
@@ -39,11 +41,11 @@ def _unpack_lz4(block: bytes) -> bytes:
         return short
 
     with suppress(StopIteration, IndexError):
-        while len(text) < _OPENING:
+        while len(text) < limit:
             literal, repeated = divmod(next(stream), 16)
             for _ in range(length(literal)):
                 text.append(next(stream))
             distance = next(stream) | next(stream) << 8
-            for _ in range(min(length(repeated) + 4, _OPENING)):
+            for _ in range(min(length(repeated) + 4, limit)):
                 text.append(text[-distance])
     return bytes(text)
