@@ -1,14 +1,18 @@
-"""A shipped environment's own Python and framework, from its lock, with no container or CUDA library."""
+"""A shipped environment's own Python and framework, from its lock, with no container."""
 
 import json
 import os
+import re
 import subprocess
+import tarfile
 from pathlib import Path
 
 import envbuild.probe
+from envbuild.image import places
+from envbuild.image.own_files import own_entries
 from envbuild.lock.downloads import Downloads
 from envbuild.lock.lockfile import read_lock
-from envbuild.lock.toolbox import whole_python
+from envbuild.lock.toolbox import toolbox, whole_python
 from envbuild.matrix.catalogue import environment
 from envbuild.packages.entries import extract
 from envbuild.packages.wheel import wheel_entries
@@ -29,6 +33,22 @@ class RealPython:
         self.site = folder / f"lib/python{version}/site-packages"
         (self.site / "probe").symlink_to(Path(envbuild.probe.__file__).parent)
         self.variables = {"PYTHONPATH": str(self.site), "PYTHONDONTWRITEBYTECODE": "1"}
+        for source in lock.pip:
+            if source.file.endswith(".tar.gz"):
+                self._add_modules(downloads.fetch("pip", source), source.name.removesuffix("-py"))
+        if downloads.environment.links_driver:  # It imports only where CUDA's libraries load.
+            cuda = toolbox(downloads, [one for one in lock.conda if one.name in ("cudatoolkit", "cudnn")])
+            stub = next(one for one in own_entries(downloads, lock) if places.CPU_STUBS[1:] in one.path)
+            (folder / "libcuda.so.1").write_bytes(stub.read())
+            self.variables["LD_LIBRARY_PATH"] = f"{cuda}/lib:{folder}"
+
+    def _add_modules(self, archive, name):
+        """Nothing is built: the source-only packages that frameworks import work as plain Python."""
+        with tarfile.open(archive) as source:
+            for member in source:
+                if module := re.fullmatch(rf"[^/]+/(?:src/)?({re.escape(name)}(/\w+)*\.py)", member.name):
+                    (self.site / module[1]).parent.mkdir(parents=True, exist_ok=True)
+                    (self.site / module[1]).write_bytes(source.extractfile(member).read())
 
     def run(self, script, *arguments):
         """The JSON that a script of `without_gpu` prints last."""

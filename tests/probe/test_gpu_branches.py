@@ -51,11 +51,13 @@ def test_keras_3_does_not_pass_by_falling_back_on_the_padded_batches(tensorflow)
     assert result.get("without_cudnn") == "forward pass for lengths [74, 75]"
 
 
-def test_the_whole_check_runs_on_python_3_6(probe, tmp_path):
-    python = RealPython(PYTHON_3_6, tmp_path / "prefix")
-    assert python.program.resolve().name.startswith("python3.6")
-    probe.python = python.program
+@pytest.mark.parametrize("tensorflow", [PYTHON_3_6], indirect=True)
+def test_the_whole_check_runs_on_python_3_6(probe, tensorflow):
+    assert tensorflow.program.resolve().name.startswith("python3.6")
+    probe.python = tensorflow.program
     probe.brief(PYTHON_3_6)
-    report = probe("--cpu", "--soak", "--soak-seconds", "1", **python.variables)
+    report = probe("--cpu", "--soak", "--soak-seconds", "1", **tensorflow.variables)
     assert report["statuses"] == {"conv": "pass", "lstm": "pass"}
     assert report["soak"][0]["steps"] > 0
+    # Without --cpu, it meets the stub that lets this release import.
+    assert probe(**tensorflow.variables)["causes"] == ["gpu-not-exposed"]
