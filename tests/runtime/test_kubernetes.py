@@ -82,7 +82,7 @@ def node_of(job):
     return term["matchFields"][0]["values"][0]
 
 
-def play_pod(job, phase, state):
+def play_pod(job, phase, state, **status):
     template, name = job["spec"]["template"], node_of(job)
     metadata, spec = template["metadata"] | {"name": name}, template["spec"] | {"nodeName": name}
     create({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec})
@@ -92,7 +92,7 @@ def play_pod(job, phase, state):
         "imageID": f"registry.example/envs@{DIGEST}",
         "state": state,
     }
-    patch = {"status": {"phase": phase, "containerStatuses": [container]}}
+    patch = {"status": {"phase": phase, "containerStatuses": [container], **status}}
     output("kubectl", "patch", "pod", name, "--subresource=status", "--type=merge", "-p", json.dumps(patch))
 
 
@@ -256,6 +256,26 @@ def test_a_taint_is_named_or_tolerated(add_node, tolerate, status):
     state = cluster.states()["tainted"]
     cluster.cancel()
     assert (state.phase, "--tolerate team=speech:NoSchedule" in state.detail) == (status, status == "refused")
+
+
+def test_tolerations_reach_the_job(logs):
+    arguments = "validate", IMAGE, *ON_KUBERNETES, "--dry-run", "--nodes=a"
+    done = envbuild(*arguments, "--tolerate=sku=gpu:NoSchedule", "--tolerate=spot")
+    assert done.returncode == 0, done.stderr
+    assert yaml.safe_load(done.stdout)["spec"]["template"]["spec"]["tolerations"][1:] == [
+        {"key": "sku", "operator": "Equal", "value": "gpu", "effect": "NoSchedule"},
+        {"key": "spot", "operator": "Exists"},
+    ]
+    assert envbuild(*arguments, "--tolerate=sku:Never").returncode == 2
+
+
+def test_an_evicted_pod_does_not_fail_its_node(logs):
+    command = [*ENVBUILD, "validate", IMAGE, *ON_KUBERNETES, f"--nodes={LONG_NAME}", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as running:
+        [job] = wait_until(jobs)
+        play_pod(job, "Failed", {"terminated": {"exitCode": 137}}, reason="Evicted")
+        report = json.load(running.stdout)
+    assert (report["exclude"], report["nodes"][0]["status"]) == ("", "refused")
 
 
 @given(st.text(st.sampled_from("a:#\"'\n{}[]\\é &*!"), min_size=1))

@@ -7,8 +7,6 @@ neither the layer nor the image's configuration. Nothing is mounted: the engine 
 import io
 import os
 import posixpath
-import shlex
-import shutil
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -18,10 +16,9 @@ from typing import IO, Any
 
 from docker.errors import DockerException
 
-from envbuild import http
 from envbuild.errors import BadInput
 from envbuild.image.steps import Step
-from envbuild.lock import mirrors
+from envbuild.lock.step_settings import write_step_settings
 from envbuild.matrix.environment import Environment
 from envbuild.packages.entries import Entry, file, reading, tar_entries
 from envbuild.runtime.docker.archive import END, member
@@ -39,7 +36,7 @@ def step_changes(
 ) -> Iterator[Entry]:
     """`source` is a layer to unpack first. `scratch` is an empty folder that only this user can read."""
     say(f"Running {step.title} in a container")
-    (scratch / "settings").write_text(_settings(environment, scratch))
+    write_step_settings(environment, step.command, scratch, _FOLDER)
     with engine_errors(f"run {step.title}"):
         container = client().containers.create(
             image_id,
@@ -65,18 +62,6 @@ def step_changes(
             with suppress(DockerException):
                 container.remove(force=True)
             lifeline.close()
-
-
-def _settings(environment: Environment, scratch: Path) -> str:
-    variables = http.proxy_variables() | {"PIP_INDEX_URL": mirrors.pypi(), "PIP_NO_CACHE_DIR": "1"}
-    variables["PIP_EXTRA_INDEX_URL"] = " ".join(map(mirrors.index_url, environment.indexes))
-    if bundle := http.ca_bundle():
-        shutil.copyfile(bundle, scratch / "ca.pem")
-        variables |= http.trusting(f"{_FOLDER}/ca.pem")
-    if (netrc := Path(os.environ.get("NETRC") or Path.home() / ".netrc")).is_file():
-        shutil.copyfile(netrc, scratch / "netrc")
-        variables["NETRC"] = f"{_FOLDER}/netrc"
-    return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
 
 
 def _run(container_id: str | None, step: Step) -> None:
