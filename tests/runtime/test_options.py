@@ -2,7 +2,9 @@
 
 import csv
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -12,11 +14,12 @@ from hypothesis import strategies as st
 from envbuild.errors import BadInput, Fault
 from envbuild.matrix import hosts
 from envbuild.runtime import apptainer, options
-from envbuild.runtime.base import Container, Mount, Port
+from envbuild.runtime.base import Container, Held, Mount, Port
 from envbuild.runtime.console import KEPT_BYTES, Console
 from envbuild.runtime.programs import mount_option
 from envbuild.workflows import run
 from envbuild.workflows.containers import chosen_gpus
+from envbuild.workflows.targets import Ready
 
 
 def detected(gpus, driver, indexes=(0,)):
@@ -50,6 +53,9 @@ def test_mounts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert options.parse_mount(".:ro") == Mount(tmp_path, str(tmp_path), read_only=True)
     assert options.parse_mount(".:/data/:rw") == Mount(tmp_path, "/data")
+    (odd := tmp_path / "12:30").mkdir()
+    assert options.parse_mount("12:30:ro") == Mount(odd, str(odd), read_only=True)
+    assert options.parse_mount("12:30:/data") == Mount(odd, "/data")
     for typed in ("", ".:data", ".:/", "absent:/data", ".:/a:/b"):
         with pytest.raises(BadInput):
             options.parse_mount(typed)
@@ -113,3 +119,67 @@ def test_only_the_end_of_the_output_is_kept():
     console.write(2, b"the end\n")
     assert len(console.log) == len(console.stdout) == KEPT_BYTES
     assert console.last_lines(2) == ["step", "the end"]
+
+
+def test_a_job_gets_its_own_gpus_by_uuid_and_a_lost_one_shifts_no_index(monkeypatch):
+    host = detected("RTX 2070,RTX 4090", "550.54", (0, 2))
+    assert chosen_gpus("2", host) == (SECOND,)
+    with pytest.raises(BadInput, match="no GPU '1'"):
+        chosen_gpus("1", host)
+    assert chosen_gpus(None, host) == ("all",)
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    assert chosen_gpus(None, host) == (FIRST, SECOND)
+
+
+@pytest.fixture
+def started(tiny, monkeypatch):
+    """The containers that `run` would start with GPUs, on a driver too old for the environment."""
+    containers = []
+
+    def start(container, console):
+        if container.gpus:
+            containers.append(container)
+        else:
+            console.write(1, b"/usr/local/nvidia/lib64")
+        return 0
+
+    held = Held("sha256:0", {})
+    monkeypatch.setattr(hosts, "detected", lambda: detected("V100", "396.26"))
+    monkeypatch.setattr(
+        run, "prepare", lambda _, project, __: Ready(SimpleNamespace(run=start), held, None, project)
+    )
+    return containers
+
+
+def test_the_tables_refusal_can_be_overridden(started, capsys):
+    request = run.Request(("true",), False, None, (), {}, (), None)
+    with pytest.raises(Fault) as raised:
+        run.run("tf1.15-cu10.0", request, None)
+    assert "--ignore-fit" in raised.value.fix
+    run.run("tf1.15-cu10.0", replace(request, ignore_fit=True), None)
+    assert [one.variables["NVIDIA_DISABLE_REQUIRE"] for one in started] == ["1"]
+    assert "needs driver" in capsys.readouterr().err
+
+
+def test_a_forward_compatibility_package_comes_first_on_the_loaders_path(started, tmp_path, monkeypatch):
+    package = SimpleNamespace(folder=tmp_path, driver="418.87")
+    monkeypatch.setattr(run, "find_compat_package", lambda _: package, raising=False)
+    run.run("tf1.15-cu10.0", run.Request(("true",), False, None, (), {}, (), None), None)
+    [container] = started
+    first, rest = container.variables["LD_LIBRARY_PATH"].split(":")
+    assert Mount(tmp_path, first, read_only=True) in container.mounts
+    assert rest == "/usr/local/nvidia/lib64"
+
+
+@given(
+    st.sets(st.lists(st.sampled_from(["a", "a-", "b"]), min_size=1, max_size=3).map("/".join), max_size=8),
+    st.sampled_from(["/a/b", "/b", "/a-/a/a"]),
+)
+def test_each_new_path_outside_the_mounts_is_copied_out_once(names, mount):
+    from envbuild.runtime.rescue import written_paths
+
+    added = {one for name in names for one in (Path("/", name), *Path("/", name).parents[:-1])}
+    chosen = list(map(Path, written_paths({str(path): "added" for path in added}, [mount])))
+    for path in added:
+        is_apart = not (path.is_relative_to(mount) or Path(mount).is_relative_to(path))
+        assert sum(map(path.is_relative_to, chosen)) == is_apart

@@ -85,6 +85,18 @@ def test_own_checks_do_not_run_once_ours_failed(tmp_path, docker_engine):
     assert (code, statuses(report)) == (1, {"conv": "fail", "true": "not-run"})
 
 
+@pytest.mark.parametrize("command", [["validate"], ["run"]])
+def test_an_environment_with_an_unknown_key_is_refused_and_not_half_read(tmp_path, docker_engine, command):
+    newer = json.loads(with_own_checks("false")[places.ENVIRONMENT]) | {"gpus_needed": 2}
+    image = layout_of(
+        tmp_path, check_that_prints(CPU_PASS) | {places.ENVIRONMENT: json.dumps(newer).encode()}
+    )
+    done = envbuild(*command, image, "--cpu", input="")
+    assert done.returncode == 3
+    assert "gpus_needed" in done.stderr
+    assert "Upgrade envbuild" in done.stderr
+
+
 def test_a_probe_that_dies_is_diagnosed_from_its_output(tmp_path, docker_engine):
     line = "ImportError: libcudnn.so.7: cannot open shared object file: No such file or directory"
     image = layout_of(tmp_path, {places.CHECK: f"#!/bin/sh\necho '{line}' >&2".encode()})
@@ -121,8 +133,10 @@ def test_bad_input_and_missing_engines(tmp_path, arguments, code, words):
 def test_a_sif_file_stands_alone_and_keeps_out_the_hosts_python_path(tiny, apptainer_engine, tmp_path):
     write_sif(read_layout(tiny), sif := tmp_path / "shared storage/tiny.sif")
     assert os.listdir(sif.parent) == ["tiny.sif"]
-    plain = ["apptainer", "run", sif, "sh", "-c", 'echo "[$PYTHONPATH]"']
-    assert subprocess.check_output(plain, env=os.environ | {"PYTHONPATH": "/host"}) == b"[]\n"
+    plain = ["apptainer", "run", "--no-eval", sif, "sh", "-c", 'echo "[$PYTHONPATH] ${PYTHONHOME-unset}"']
+    # Python 3.6 aborts if PYTHONHOME is empty.
+    for outside in ({"PYTHONPATH": "/host"}, {"PYTHONHOME": "/host"}):
+        assert subprocess.check_output(plain, env=os.environ | outside) == b"[] unset\n"
 
     done = envbuild("validate", sif, "--cpu", "--json")
     assert (done.returncode, json.loads(done.stdout)["device"]) == (0, "cpu")

@@ -1,0 +1,29 @@
+"""What `run` keeps, on current engines and for a user who is not root."""
+
+import shutil
+
+import pytest
+
+from tests.runtime.test_lost_work import arguments, rescued
+from tests.support.current import UID, let_in
+
+pytestmark = pytest.mark.heavy
+
+
+@pytest.mark.parametrize("runtime_name", ["docker", "podman"])
+def test_nothing_is_lost_and_all_of_it_is_the_users(request, user, tiny, runtime_name):
+    if runtime_name == "docker":
+        let_in(user, request.getfixturevalue("current_docker"))
+    else:
+        request.getfixturevalue("podman_user")
+    image = shutil.copytree(tiny, user.home / "image")
+    (user.home / "work").chmod(0o755)
+    script = "set -e; echo a > /tmp/model; mkdir ../runs; echo b > ../runs/model; echo c > /workspace/model"
+    first = user.envbuild(*arguments(image, runtime_name, script), umask=0o027)
+    assert first.returncode == 0, first.stderr
+    assert rescued(first.stderr) == {"/workspace/model": "c\n"}
+    second = user.envbuild(*arguments(image, runtime_name, "cat /tmp/model ../runs/model"))
+    assert (second.stdout, second.stderr) == ("a\nb\n", "")
+    kept = user.home / ".local/share/envbuild/homes/tiny"
+    assert {path.lstat().st_uid for path in kept.rglob("*")} == {UID}
+    assert (kept / "outside/tmp/model").stat().st_mode & 0o777 == 0o640
