@@ -183,3 +183,23 @@ def test_each_new_path_outside_the_mounts_is_copied_out_once(names, mount):
     for path in added:
         is_apart = not (path.is_relative_to(mount) or Path(mount).is_relative_to(path))
         assert sum(map(path.is_relative_to, chosen)) == is_apart
+
+
+def test_a_cdi_file_with_no_uuids_is_matched_by_device_node(tmp_path):
+    from envbuild.runtime.cdi import find_device
+
+    def write_spec(minors):
+        devices = [
+            {"name": name, "containerEdits": {"deviceNodes": [{"path": f"/dev/nvidia{minor}"}]}}
+            for name, minor in minors.items()
+        ]
+        spec = {"kind": "nvidia.com/gpu", "devices": devices}
+        (tmp_path / "etc/cdi/nvidia.json").write_bytes(msgspec.json.encode(spec))
+
+    for folder in ("etc/cdi", card := "proc/driver/nvidia/gpus/0000:3b:00.0"):
+        (tmp_path / folder).mkdir(parents=True)
+    (tmp_path / card / "information").write_text(f"GPU UUID: \t {FIRST}\nDevice Minor: \t 2\n")
+    write_spec({"0": 3, "1": 2})
+    assert [find_device(gpu, tmp_path).partition("=")[2] for gpu in (FIRST, SECOND)] == ["1", SECOND]
+    write_spec({"1": 2, FIRST: 2})
+    assert find_device(FIRST, tmp_path) == f"nvidia.com/gpu={FIRST}"

@@ -1,6 +1,7 @@
 """What `run` keeps, on current engines and for a user who is not root."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -17,7 +18,7 @@ def test_nothing_is_lost_and_all_of_it_is_the_users(request, user, tiny, runtime
     else:
         request.getfixturevalue("podman_user")
     image = shutil.copytree(tiny, user.home / "image")
-    (user.home / "work").chmod(0o755)
+    subprocess.run(["chown", "-R", str(UID), image], check=True)
     script = "set -e; echo a > /tmp/model; mkdir ../runs; echo b > ../runs/model; echo c > /workspace/model"
     first = user.envbuild(*arguments(image, runtime_name, script), umask=0o027)
     assert first.returncode == 0, first.stderr
