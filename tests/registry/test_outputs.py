@@ -8,6 +8,7 @@ import pytest
 
 from envbuild.checks.results import record
 from envbuild.image.layout import read_layout, write_layout
+from envbuild.runtime import apptainer
 from tests.support.cli import envbuild
 from tests.support.published import probe_report, push, stored_image
 from tests.support.rig import tool
@@ -92,22 +93,21 @@ def test_a_page_spares_what_a_link_leads_to(out):
 
 
 @pytest.mark.parametrize("receipts", [True, False])
-def test_a_context_is_replaced_until_it_is_edited(made_up_project, out, receipts):
+def test_a_context_is_replaced_unless_it_is_edited(made_up_project, out, receipts):
     render = "render", made_up_project, "-o", out
     envbuild(*render, check=True)
     (out / "notes.txt").write_text("mine")
     if not receipts:
         drop_receipts(out)
+    (wheel := out / "wheels/private-1.0-py3-none-any.whl").write_text("the only copy")
+    assert f": {wheel}." in refused(out, *render)
+    wheel.unlink()
     envbuild(*render, "--base", "example.org/base", check=True)
     assert ((out / "debian.tar.gz").exists(), (out / "notes.txt").read_text()) == (False, "mine")
     if not receipts:
         drop_receipts(out)
     append(out / "Dockerfile")
-    (out / "wheels/private-1.0-py3-none-any.whl").write_text("the only copy")
-    message = refused(out, *render)
-    assert message.count(str(out)) == 2
-    assert "Dockerfile" in message
-    assert "private-1.0" in message
+    assert f": {out}/Dockerfile." in refused(out, *render)
 
 
 def test_a_forced_context_holds_only_the_locks_wheels_and_follows_no_link(made_up_project, out, tmp_path):
@@ -158,19 +158,30 @@ def test_a_sif_is_replaced_until_it_is_changed(store, spec, out, apptainer_engin
     refused(out, *pull)
 
 
-def test_prune_takes_all_of_its_own_and_nothing_else(made_up_project, envbuild_home):
+@pytest.mark.parametrize("name", ["model.sif", "corpus/part.tar"])
+def test_prune_takes_all_of_its_own_and_nothing_else(made_up_project, envbuild_home, name):
     envbuild("build", made_up_project, "--no-load", check=True)
     folders = {path for path in envbuild_home.glob("*/*") if path.is_dir()}
     folders |= {
         *envbuild_home.glob("*/blobs/sha256"),
-        *(envbuild_home / name for name in ("sif", "downloads")),
+        *(envbuild_home / top for top in ("sif", "downloads")),
     }
-    theirs = [folder / name for folder in folders for name in ("model.sif", "corpus/part.tar")]
+    theirs = [folder / name for folder in folders]
     theirs += [envbuild_home / f"sif/{'0' * 64}.sif", envbuild_home / f"downloads/hub/{'0' * 64}"]
     for path in theirs:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text("mine")
-    envbuild("prune", "--all", check=True)
+    done = envbuild("prune", "--all")
     left = (path for top in ("downloads", "sif", "store/blobs") for path in (envbuild_home / top).rglob("*"))
-    assert all(path.exists() for path in theirs)
+    assert ([path for path in theirs if not path.exists()], done.returncode) == ([], 0)
     assert {path for path in left if path.is_file()} <= set(theirs)
+
+
+def test_prune_takes_the_sif_that_a_run_left(store, envbuild_home, apptainer_engine):
+    apptainer.load(stored_image(store, {"small": b"small"}), "unused")
+    assert len(list(envbuild_home.glob("sif/*.sif"))) == 1
+    home = {"ENVBUILD_HOME": str(envbuild_home / "other")}  # This test holds the lock of its own store.
+    (envbuild_home / "other").mkdir()
+    (envbuild_home / "sif").rename(folder := envbuild_home / "other/sif")
+    envbuild("prune", "--all", env=home, check=True)
+    assert list(folder.iterdir()) == []

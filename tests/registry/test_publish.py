@@ -68,6 +68,14 @@ def test_pull_warns_of_a_gpu_that_the_image_does_not_fit(store, spec, gpu, warni
     assert (code, causes_in(report, "warning")) == (0, warnings)
 
 
+def test_pull_says_when_it_cannot_read_a_newer_image_for_the_fit(store, spec):
+    newer = msgspec.to_builtins(environment("tf1.15-cu10.0")) | {"added_later": True}
+    push(stored_image(store, {places.ENVIRONMENT: msgspec.json.encode(newer)}), f"{spec.repository}:speech")
+    code, report = envbuild_json("pull", "speech", "--from", spec.repository, "--gpu", "RTX 3090")
+    assert (code, causes_in(report, "warning")) == (0, ["evidence-unreadable"])
+    assert "added_later" in report["findings"][0]["message"]
+
+
 def test_the_tag_comes_last_and_a_second_push_adds_nothing(built, spec):
     envbuild("push", "speech", "--to", spec.repository, check=True)
     assert spec.seen[-1][:2] == ("PUT", "/v2/team/envs/manifests/speech")

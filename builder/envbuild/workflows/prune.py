@@ -72,7 +72,7 @@ def _unused(store: Blobs) -> list[Path]:
             used |= set(map(hex_of, [digest, *(blob.digest for blob in blobs), *image.diff_ids]))
             if evidence := store.recall("evidence", hex_of(digest), Evidence):
                 used |= set(map(hex_of, filter(None, (evidence.lock, evidence.sbom))))
-    kinds = dict.fromkeys(("blobs/sha256", "verified", index.KIND, audit.KIND), _KEY)
+    kinds = dict.fromkeys(("blobs/sha256", "verified", "loaded", index.KIND, audit.KIND), _KEY)
     return [path for path in _named(store.root, kinds) if path.name not in used]
 
 

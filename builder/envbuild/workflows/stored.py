@@ -4,17 +4,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
-from envbuild.errors import BadInput
-from envbuild.findings import Finding
+from envbuild.errors import BadInput, CannotDo
+from envbuild.findings import Finding, finding
 from envbuild.image import places
 from envbuild.image.contents import read_files
 from envbuild.image.oci import Image
+from envbuild.image.own_environment import parse_environment
 from envbuild.image.store import Store
 from envbuild.matrix.catalogue import described
-from envbuild.matrix.environment import Environment
 from envbuild.matrix.fit import fit
 from envbuild.matrix.hosts import Host
 from envbuild.outputs import Output, one_file
@@ -68,12 +67,14 @@ def image_to_push(env: str, store: Store) -> Audited:
 
 def misfits(image: Image, host: Host) -> list[Finding]:
     """Warnings only, since an image may be pulled for another machine."""
-    if host.is_known:
-        text = read_files(image, [places.ENVIRONMENT]).get(places.ENVIRONMENT, b"")
-        with suppress(msgspec.DecodeError):
-            found = fit(msgspec.json.decode(text, type=Environment).libraries, host).findings
-            return [replace(one, severity="warning") for one in found if one.severity == "error"]
-    return []
+    if not host.is_known or (text := read_files(image, [places.ENVIRONMENT]).get(places.ENVIRONMENT)) is None:
+        return []
+    try:
+        found = fit(parse_environment(text).libraries, host).findings
+    except CannotDo as error:
+        message = f"Whether the image fits this host was not checked. {error.message}"
+        return [finding("evidence-unreadable", message, error.fix, severity="warning")]
+    return [replace(one, severity="warning") for one in found if one.severity == "error"]
 
 
 def sif_output(path: Path, *, force: bool) -> Output:
