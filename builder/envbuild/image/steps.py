@@ -11,6 +11,7 @@ from envbuild.project.validation import is_path
 
 # Where an extension's own folder is while it is compiled.
 SOURCE = "/tmp/envbuild-source"
+WHEEL = "/tmp/envbuild-wheel"
 _APT_INSTALL = "DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends"
 
 
@@ -19,6 +20,8 @@ class Step:
     title: str
     command: str
     source: str | None = None  # A folder of the project, to put at SOURCE first.
+    # The same in two stages, since a Dockerfile's layers would keep the source: to WHEEL, and from there.
+    by_wheel: tuple[str, str] | None = None
 
 
 def install_steps(environment: Environment, folder: Path | None) -> Iterator[Step]:
@@ -35,13 +38,22 @@ def install_steps(environment: Environment, folder: Path | None) -> Iterator[Ste
     built_for = ";".join(environment.libraries[0].sass if environment.libraries else ())
     targets = environment.variables.get("TORCH_CUDA_ARCH_LIST", built_for)
     compile_for = f"FORCE_CUDA=1 TORCH_CUDA_ARCH_LIST={shlex.quote(targets)}"
+    by_wheel = (
+        f"{compile_for} python3 -m pip wheel --no-build-isolation --no-deps --wheel-dir {WHEEL} {SOURCE}",
+        f"{pip} --force-reinstall --no-deps {WHEEL}/*.whl"
+        f" && {compile_for} {pip} --no-build-isolation {WHEEL}/*.whl && rm -rf {WHEEL}",
+    )
     for extension in environment.extensions:
         is_folder = folder is not None and is_path(extension)
         command = (
             f"{compile_for} {pip} --no-build-isolation -- {SOURCE if is_folder else shlex.quote(extension)}"
         )
         title = f"the extension {extension.partition('@')[0].strip()}"
-        yield Step(title, f"{command} && rm -rf {SOURCE}", extension) if is_folder else Step(title, command)
+        yield (
+            Step(title, f"{command} && rm -rf {SOURCE}", extension, by_wheel)
+            if is_folder
+            else Step(title, command)
+        )
 
 
 def setup_steps(environment: Environment) -> Iterator[Step]:
