@@ -3,14 +3,14 @@
 # Folders that hold little but credentials.
 folders: [.ssh, .aws, .azure, .gnupg, .kube, .oci, .secrets, .password-store]
 
-# Patterns are in lower case, and match the end of a path.
+# Patterns are in lower case, and match a file's name, or its folder's and its own.
 files: [
   .env, .env.*, .env-*, .env_*, "*.env", .envrc, .netrc, _netrc, .pypirc, .npmrc, .git-credentials, .pgpass, .my.cnf,
   .htpasswd, .s3cfg, .boto, .passwd-s3fs, .vault-token, .dockercfg, .databrickscfg, .modal.toml, .comet.config,
   .bash_history, .zsh_history, .python_history,
   id_rsa*, id_dsa*, id_ecdsa*, id_ed25519*, "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.keytab", "*.kdbx",
   kaggle.json, credentials, credentials.json, credentials.toml, credentials.yaml, credentials.yml, credentials.db,
-  access_tokens.db, application_default_credentials.json, client_secret*.json, "*service[-_]account*.json",
+  access_tokens.db, application_default_credentials.json, client_secret*.json, "*service*account*.json",
   secrets.json, secrets.toml, secrets.yaml, secrets.yml, "*.tfstate", "*.tfstate.backup",
   kubeconfig, "*.kubeconfig", rclone.conf, clearml.conf, .docker/config.json, containers/auth.json, pypoetry/auth.toml,
   gh/hosts.yml, .dvc/config.local, .ngc/config,

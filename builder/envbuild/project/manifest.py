@@ -9,6 +9,7 @@ from envbuild.documents import Record
 
 MANIFEST_FILE = "envbuild.yaml"
 BACKUP_FILE = f"{MANIFEST_FILE}.bak"
+CONTEXT_MARK = "envbuild.tar.gz"  # A folder with this file is one that `render` wrote.
 WORKDIR = "/workspace"  # Where the project is inside a container.
 
 Texts = tuple[str, ...]

@@ -1,20 +1,36 @@
 """What a secret looks like: in a file, in a variable, in an address."""
 
 import re
-from pathlib import PurePosixPath
+from functools import cache
+from pathlib import PurePath
 from urllib.parse import urlsplit
 
 from envbuild.project.knowledge import known_secrets, matches
 from envbuild.terminal import without_credentials
 
 _PRIVATE_KEY = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1"
+_TOKEN_STARTS = (
+    "hf_",
+    "api_org_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "github_pat_",
+    "glpat-",
+    "sk-",
+    "pypi-",
+    "npm_",
+    "xox",
+)
 # The lookaheads pass over placeholders such as hf_xxxx.
 _TOKEN = (
-    r"(?<![\w/+-])(?:hf_|api_org_|gh[pousr]_|github_pat_|glpat-|sk-|pypi-|npm_|xox[abp]-)"
+    rf"(?<![\w/+-])(?:{'|'.join(_TOKEN_STARTS)})"
     r"(?=[\w-]{0,99}[a-z])(?=[\w-]{0,99}[A-Z])[\w-]{20,}|\bA[KS]IA(?!\w*EXAMPLE)[A-Z0-9]{16}\b"
 )
 _LOGIN = r"client-key-data\"?:|aws_secret_access_key *= *[\w/+]{40}|\"auths\" *: *\{"
 _SECRET_TEXT = re.compile(f"{_PRIVATE_KEY}|{_TOKEN}|{_LOGIN}")
+# Looking for these first is much faster.
+_TELLTALES = (*_TOKEN_STARTS, "KEY", "PuTTY", "AKIA", "ASIA", "-key-data", "_access_key", '"auths"')
 _LOGIN_SETTING = re.compile(r"https?://[^/\s]+@|(?i:password|token|extraheader) *[=:]")
 _SECRET_NAME = re.compile(
     r"TOKEN(?!IZER)|SECRET|PASS|PWD|CRED|AUTH|PRIVATE|COOKIE|KEY|(?<![A-Z])(PAT|PW|PIN|DSN|SAS)(?![A-Z])",
@@ -29,26 +45,32 @@ _HARMLESS_PARAMETER = re.compile(r"(raw|dl|download|inline|ref|ref_type|rev|sha|
 
 
 def holds_secret(text: str) -> bool:
-    return bool(_SECRET_TEXT.search(text))
+    return any(start in text for start in _TELLTALES) and bool(_SECRET_TEXT.search(text))
 
 
 def is_secret_folder(name: str) -> bool:
     return name in known_secrets().folders
 
 
-def is_secret_file(path: PurePosixPath, text: str) -> bool:
+def is_secret_file(path: PurePath, text: str) -> bool:
     """By its name. `text` is its start, for the kinds of file that only sometimes hold a secret."""
     known = known_secrets()
-    lowered = PurePosixPath(str(path).lower())
 
     def among(patterns: tuple[str, ...]) -> bool:
-        return any(map(lowered.match, patterns))
+        return bool(_path_ends(patterns).match("/".join(reversed(path.parts[-2:])).lower() + "/"))
 
     if among(known.keys_or_certificates):
         return "PRIVATE KEY" in text or not re.search(r"-----BEGIN (CERTIFICATE|PUBLIC KEY)", text)
     if among(known.may_hold_logins):
         return bool(_LOGIN_SETTING.search(text))
     return among(known.files) and not among(known.templates)
+
+
+@cache
+def _path_ends(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    """For "file/folder/". One expression, as it is asked about every file of a project."""
+    ends = ("/".join(reversed(pattern.split("/"))) for pattern in patterns)
+    return re.compile("|".join(re.escape(end).replace(r"\*", "[^/]*") + "/" for end in ends))
 
 
 def is_secret_name(variable: str) -> bool:

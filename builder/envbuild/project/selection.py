@@ -1,16 +1,17 @@
 """Which of a project's files may go into an image, and why the others may not."""
 
 import os
+import re
 import stat
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from envbuild.errors import BadInput
 from envbuild.places import data_home, home
 from envbuild.project.ignoring import DockerRules, GitRules
-from envbuild.project.manifest import BACKUP_FILE, MANIFEST_FILE
+from envbuild.project.manifest import BACKUP_FILE, CONTEXT_MARK, MANIFEST_FILE
 from envbuild.project.secrets import holds_secret, is_secret_file, is_secret_folder
 
 CREDENTIALS = "credentials"
@@ -124,11 +125,11 @@ class _Walk:
 
     def _is_own_output(self, path: Path, is_folder: bool) -> bool:
         # A receipt, .NAME.envbuild, lies beside each file that envbuild has written.
-        if path.match(".*.envbuild") or path.match(".*.envbuild.*") or path.name.startswith(BACKUP_FILE):
+        if re.match(r"\..+\.envbuild(\.|$)", path.name) or path.name.startswith(BACKUP_FILE):
             return True
         if not is_folder:
-            return path.suffix == ".sif" or os.path.exists(path.with_name(f".{path.name}.envbuild"))
-        return path in self.homes or any((path / mark).exists() for mark in ("oci-layout", "envbuild.tar.gz"))
+            return path.suffix == ".sif" or os.path.exists(f"{path.parent}/.{path.name}.envbuild")
+        return path in self.homes or any((path / mark).exists() for mark in ("oci-layout", CONTEXT_MARK))
 
     def _is_secret(self, path: Path, name: str, status: os.stat_result) -> bool:
         if path.suffix.lower() in _MEDIA:
@@ -140,7 +141,7 @@ class _Walk:
             if holds_secret(text):
                 self.selection.code_with_secrets.append(name)
             return False
-        if is_secret_file(PurePosixPath(path), text) or holds_secret(text):
+        if is_secret_file(path, text) or holds_secret(text):
             return True
         if any(map(is_secret_folder, name.split("/"))):
             return True

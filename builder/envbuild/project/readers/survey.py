@@ -1,10 +1,12 @@
 """Finds a project's manifests and reads them, the most trusted first."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from envbuild.errors import BadInput
+from envbuild.project.manifest import CONTEXT_MARK
 from envbuild.project.readers.conda import read_conda_environment, translate_conda
 from envbuild.project.readers.containers import read_cog, read_dockerfile
 from envbuild.project.readers.declared import Declared
@@ -55,7 +57,8 @@ def read_manifests(root: Path) -> list[Declared]:
     for folder in sorted(root.iterdir()):
         if any(one.requirements for one in manifests):
             break
-        if folder.is_dir() and not folder.is_symlink() and not _NOT_THE_PROJECT.fullmatch(folder.name):
+        is_foreign = _NOT_THE_PROJECT.fullmatch(folder.name) or os.path.exists(folder / CONTEXT_MARK)
+        if folder.is_dir() and not folder.is_symlink() and not is_foreign:
             manifests += _read_folder(root, folder, _KINDS)
     # A folder that a manifest installs, as with `-e libs/core`, has requirements of its own.
     packaging = tuple(kind for kind in _KINDS if kind[1] in _PACKAGING)
@@ -70,7 +73,12 @@ def read_manifests(root: Path) -> list[Declared]:
 
 
 def _read_folder(root: Path, folder: Path, kinds: tuple[tuple[str, Reader], ...]) -> Iterator[Declared]:
-    inside = [path for name in ("requirements", "docker") for path in folder.glob(f"{name}/*")]
+    inner = [
+        folder / name
+        for name in ("requirements", "docker")
+        if not os.path.exists(folder / name / CONTEXT_MARK)
+    ]
+    inside = [path for one in inner for path in one.glob("*")]
     paths = {str(path.relative_to(folder)).lower(): path for path in sorted([*folder.iterdir(), *inside])}
     included: set[tuple[Path, bool]] = set()
     has_requirements = False
