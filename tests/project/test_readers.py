@@ -29,7 +29,7 @@ SAVED_AS = {
 
 
 def own_pip(done):
-    return [text for text in done.environment.pip if text != "numpy"]
+    return [text for text in done.environment.pip if text != "numpy" and not text.startswith("nvidia-cufft")]
 
 
 @pytest.mark.parametrize("saved", SAVED_AS)
