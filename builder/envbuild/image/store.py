@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from envbuild.blobs import HomeBlobs, digest_of, hex_of
 from envbuild.files import write_whole
 from envbuild.image.oci import Image, Manifest, decode
-from envbuild.places import data_home, home
+from envbuild.places import chosen_home, data_home, home, is_own
 
 
 def store_folder() -> Path:
@@ -22,6 +22,8 @@ class Store(HomeBlobs):
         self.results = root.with_name("results") if root else data_home() / "results"
         self.earlier_results = self.root / "results"  # Where version 0.1 kept them.
         _move_results(self.earlier_results, self.results)
+        if not root and (shared := chosen_home()):  # There, all users of a shared home had one store.
+            _move_results(shared / "store/results", self.results)
 
     def image(self, digest: str) -> Image | None:
         """The image with this manifest digest, if all of it is here and whole."""
@@ -47,12 +49,12 @@ class Store(HomeBlobs):
 
 def _move_results(source: Path, target: Path) -> None:
     """Each is on disk in its new place before it leaves the old. What cannot move is read where it is."""
-    if source.resolve() == target.resolve():
+    if os.path.realpath(source) == os.path.realpath(target):
         return
     for folder, _, names in os.walk(source, topdown=False):
         for path in (Path(folder, name) for name in names if name.endswith(".json")):
             with suppress(OSError):  # Another command may have just moved it.
-                if path.stat().st_uid == os.geteuid():  # Those of other users wait for them.
+                if is_own(path):  # Those of other users wait for them.
                     _move_result(path, target / path.relative_to(source))
         with suppress(OSError):
             os.rmdir(folder)
