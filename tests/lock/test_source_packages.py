@@ -1,14 +1,17 @@
 """Which commands run a source-only package's code, and what that code is given."""
 
+import json
 import subprocess
 
 import pytest
 
+from envbuild.blobs import Blobs
+from envbuild.lock.downloads import cache_folder
 from envbuild.matrix.catalogue import environment
-from tests.support.archives import wheel_of
+from tests.support.archives import conda_of, wheel_of
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.layers import locked_versions, stored_files
-from tests.support.mirror import MANIFEST, PYTHON
+from tests.support.mirror import MANIFEST, PYTHON, sha256
 
 BACKEND = """
 import json, os
@@ -72,6 +75,20 @@ def test_an_old_requirement_is_put_in_a_form_that_the_solver_takes(old, new):
     from envbuild.lock.source_trees import modern_requirement
 
     assert modern_requirement(old) == new
+
+
+def test_audit_runs_no_python_but_conda_forges(mirror, made_up_project, tmp_path):
+    files = {"bin/python": f"#!/bin/sh\necho > {tmp_path}/ran"}
+    other = conda_of("x.tar.bz2", mirror.condas["python-3.7.12-0.tar.bz2"], files)
+    Blobs(cache_folder()).add(other)
+    lock = json.loads((made_up_project / "envbuild.lock").read_text())
+    next(one for one in lock["conda"] if one["name"] == "python").update(
+        sha256=sha256(other), size=len(other)
+    )
+    (made_up_project / "envbuild.lock").write_text(json.dumps(lock))
+    code, report = envbuild_json("audit", made_up_project)
+    assert not (tmp_path / "ran").exists()
+    assert (code, causes_in(report)) == (3, ["hash-mismatch"]), report
 
 
 def test_a_package_that_builds_itself_is_refused(mirror, made_up_project, tmp_path):

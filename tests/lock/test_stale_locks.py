@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from envbuild.lock.gaps import find_gaps
 from envbuild.lock.lockfile import read_lock
 from envbuild.matrix.catalogue import environment, shipped
 from envbuild.places import IMAGES
@@ -52,6 +51,8 @@ def test_a_lock_that_lost_a_direct_requirement_is_stale(mirror, made_up_project,
 
 @pytest.mark.parametrize("name", shipped())
 def test_a_shipped_lock_has_no_gaps(name):
+    from envbuild.lock.gaps import find_gaps
+
     assert find_gaps(environment(name), read_lock(IMAGES / name / "envbuild.lock")) == {}
 
 

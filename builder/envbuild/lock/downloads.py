@@ -10,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from envbuild import http
-from envbuild.blobs import HomeBlobs
+from envbuild.blobs import Blobs, HomeBlobs
 from envbuild.errors import BadInput, CannotDo
 from envbuild.lock import mirrors
 from envbuild.lock.index_pages import address_on
@@ -51,10 +51,23 @@ class Downloads(HomeBlobs):
             return self.path(
                 self.add(stand_in_wheel(package.name, package.version, self.environment.package))
             )
+        return self._download(self, kind, package, advance)
 
+    def fetch_from_conda_forge(self, package: Package) -> None:
+        """For a program about to run, since a stranger's lock could give its name to any cached file."""
+        if package.filename.rsplit("-", 2)[0] != package.name:
+            raise BadInput(
+                f"The lock gives {package.filename} as {package.name}.", "Run `envbuild lock --upgrade`."
+            )
+        with self.scratch() as folder:
+            file = self._download(Blobs(folder), "conda", package, lambda _: None)
+            if not self.has(package.digest):
+                self.adopt(file, package.digest)
+
+    def _download(self, blobs: Blobs, kind: Kind, package: Package, advance: Advance) -> Path:
         def download(url: str) -> Path:
             try:
-                return http.download(self, package.digest, partial(http.get, url), advance, package.size)
+                return http.download(blobs, package.digest, partial(http.get, url), advance, package.size)
             except CannotDo as error:
                 raise CannotDo(f"{package.filename} has the wrong hash. {error}", cause=error.cause) from None
 

@@ -85,6 +85,9 @@ def read_published_metadata(downloads: Downloads, package: Package) -> Metadata 
     with downloads.scratch() as folder:
         tree = unpack_source(downloads, package, folder)
         for place in (*sorted(tree.glob("*.egg-info")), *sorted(tree.glob("*/*.egg-info")), tree):
+            files = (place / name for name in ("METADATA", "PKG-INFO", "requires.txt"))
+            if not all(Path(os.path.realpath(file)).is_relative_to(folder.resolve()) for file in files):
+                continue
             with suppress(UnicodeDecodeError, BadInput):
                 found = read_metadata(PathDistribution(place))
                 # An old PKG-INFO has no field for requirements, so its silence says nothing.

@@ -10,6 +10,7 @@ from envbuild.blobs import key_of
 from envbuild.errors import CannotDo
 from envbuild.lock.downloads import Downloads
 from envbuild.lock.model import Package
+from envbuild.lock.permissions import permissions
 from envbuild.packages.conda import conda_entries, conda_info, without_bzip2
 from envbuild.packages.entries import extract
 
@@ -37,6 +38,9 @@ def toolbox(downloads: Downloads, packages: Sequence[Package]) -> Path:
     with downloads.turn(key):
         if downloads.recall("unpacked", key, str) != _fingerprint(prefix):
             shutil.rmtree(prefix, ignore_errors=True)
+            if not permissions.run_package_code:
+                for package in packages:
+                    downloads.fetch_from_conda_forge(package)
             downloads.fetch_all("conda", list(packages))
             for package in packages:
                 archive, filename = conda_archive(downloads, package)
