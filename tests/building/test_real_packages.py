@@ -27,6 +27,7 @@ from tests.support.servers import free_port, listens, serving
 pytestmark = pytest.mark.timeout(900)
 
 AWKWARD = "a \"b\" 'c' $HOME ${X:-y} \\ `id` # é"
+OLD_IDIOM = "import sys\nif 'bdist_wheel' in sys.argv: __builtins__.__NUMPY_SETUP__ = False\n"
 RECORDS = re.compile(r"__pycache__|/conda-meta/|\.dist-info/(RECORD|INSTALLER|REQUESTED|direct_url\.json)$")
 
 
@@ -119,7 +120,7 @@ def served_repository(tmp_path_factory):
         (source := folder / "both" / inside).mkdir(parents=True)
         (source / f"{name}.py").write_text("")
         setup = f"from setuptools import setup\nsetup(name={name!r}, version='1', py_modules=[{name!r}])\n"
-        (source / "setup.py").write_text(setup)
+        (source / "setup.py").write_text(OLD_IDIOM + setup)
     for kind in "gztar", "zip":
         shutil.make_archive(folder / "main", kind, folder, "both")
     commit(folder / "both", "2021-01-01")

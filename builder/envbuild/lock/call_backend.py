@@ -22,7 +22,13 @@ def main(tree: str, backend_name: str, hook: str, output: str, *backend_path: st
     elif hook == "metadata" and hasattr(backend, "prepare_metadata_for_build_wheel"):
         backend.prepare_metadata_for_build_wheel(output)
     else:
-        backend.build_wheel(output)
+        try:
+            backend.build_wheel(output)
+        except AttributeError:
+            if not backend_name.endswith(":__legacy__"):
+                raise
+            # Many an old setup.py sets attributes of __builtins__, which works only in the main script.
+            os.execv(sys.executable, [sys.executable, "setup.py", "bdist_wheel", "--dist-dir", output])
 
 
 if __name__ == "__main__":
