@@ -158,7 +158,8 @@ def test_a_folder_that_dockers_root_cannot_reach_is_named(user):
     )
     with running_engine(squashed) as address:
         let_in(user, address)
-        done = user.envbuild("run", image_for(user), *WRITE)
+        # This engine can start nothing, and an image of envbuild's would first be started to be read.
+        done = user.envbuild("run", image_for(user, name=None), *WRITE)
     assert (done.returncode, f"chmod o+x {user.home}" in done.stderr) == (3, True), done.stderr
 
 

@@ -6,10 +6,11 @@ For the heavy suite. `scripts/install-test-tools --heavy` unpacks the programs.
 import json
 import os
 import shlex
+import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -205,7 +206,10 @@ def podman_user(user):
     user.variables["CONTAINERS_CONF"] = str(settings)
     user.variables["PATH"] = f"{podman}/bin:{user.variables['PATH']}"
     yield user
-    user.run("podman", "system", "migrate")  # Ends the process that holds the user's namespace open.
+    # Podman leaves a process that holds the user's namespace open.
+    for file in (user.home / "run").rglob("pause.pid"):
+        with suppress(ProcessLookupError):
+            os.kill(int(file.read_text()), signal.SIGKILL)
 
 
 @pytest.fixture

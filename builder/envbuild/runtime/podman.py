@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from envbuild.errors import CannotDo
 from envbuild.image.oci import Image
-from envbuild.runtime import podman_files, rootless
+from envbuild.runtime import cdi, podman_files, rootless
 from envbuild.runtime.base import Container, Held, Refused, shared_memory_bytes
 from envbuild.runtime.caller import account_mounts, groups
 from envbuild.runtime.console import Console
@@ -61,7 +61,7 @@ def _arguments(container: Container, console: Console) -> list[str]:
     options += [] if container.rescue_to else ["--rm"]
     # SELinux would deny the GPUs, and relabelling the caller's folder would change it for good.
     options += ["--security-opt=label=disable", f"--shm-size={shared_memory_bytes()}"]
-    options += [f"--device=nvidia.com/gpu={gpu}" for gpu in container.gpus]
+    options += [f"--device={cdi.find_device(gpu)}" for gpu in container.gpus]
     if container.home:
         mounts += container.home, *account_mounts(container.home)
         variables["HOME"] = container.home.target

@@ -95,7 +95,7 @@ class Slurm:
         )
 
     def submit(self, node: Node, job: Job) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
+        self._folder.mkdir(0o700, parents=True, exist_ok=True)
         (script := self._folder / "job.sh").write_text(self.job_file(node, job))
         # sbatch's variables beat a script's lines, and its command line beats both.
         firm, _ = self._options(node, job)
