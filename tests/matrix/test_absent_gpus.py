@@ -125,15 +125,9 @@ def test_the_ptxas_of_triton_2_is_the_one_in_the_table(triton, scratch):
 @pytest.mark.parametrize("name", [one for one in catalogue.shipped() if one.startswith("jax")])
 def test_xla_compiles_for_each_gpu_that_the_row_claims(name, scratch):
     python = RealPython(name, scratch, lambda wheel: not re.match("nvidia-(?!cuda-nvcc|nvvm)", wheel))
-    ptxas = next(python.site.rglob("bin/ptxas"))
-    ptxas.chmod(0o755)
-    made = python.run(SCRIPTS / "xla_kernel.py", *claimed(name))
-    for capability in claimed(name):
-        assert made[capability], capability
-        for text in made[capability]:
-            target = re.search(r"\.target sm_(\d+[af]?)", text)[1]
-            assert target.rstrip("af") == capability.replace(".", "")
-            assert not complaint(ptxas, text.encode(), target)
+    assert python.run(SCRIPTS / "xla_kernel.py", *claimed(name)) == {
+        one: {"targets": [one.replace(".", "")], "has_machine_code": True} for one in claimed(name)
+    }
 
 
 def files_of(name, wanted):

@@ -1,24 +1,25 @@
-"""Compiles a function with JAX's XLA for each capability given. Prints the PTX that it made for each."""
+"""Compiles a function with JAX's XLA for each capability given. Prints what it made for each."""
 
 # ruff: noqa: E402
 
 import glob
 import json
 import os
+import re
 import sys
 import tempfile
-from contextlib import suppress
+from pathlib import Path
 
 DUMP = tempfile.TemporaryDirectory()
 os.environ.update(
     JAX_SKIP_CUDA_CONSTRAINTS_CHECK="1",
     JAX_PLATFORMS="cpu",
-    XLA_FLAGS=f"--xla_dump_to={DUMP.name} --xla_gpu_autotune_level=0",
+    XLA_FLAGS=f"--xla_dump_to={DUMP.name} --xla_gpu_autotune_level=0 --xla_dump_emitter_re=ptx",
 )
 
 import jax
 import jax.numpy as jnp
-from jax.experimental import topologies
+from jax.experimental import serialize_executable, topologies
 
 # Limits that every GPU meets.
 DEVICE = """platform_name: "CUDA" device_description_str: "absent" dnn_version_info { major: 9 minor: 10 }
@@ -32,21 +33,19 @@ gpu_device_info {
 }"""
 
 
-def ptx_for(capability):
+def compile_for(capability):
     description = DEVICE % tuple(capability.split("."))
     topology = topologies.get_topology_desc("absent", "cuda", target_config=description, topology="1x1x1")
     sharding = jax.sharding.SingleDeviceSharding(topology.devices[0])
     step = jax.jit(jax.grad(lambda x: jnp.sum(jnp.sin(x) * jnp.exp(x)) ** 2))
     earlier = set(glob.glob(f"{DUMP.name}/*.ptx"))
-    # Loading the program needs the device, but its PTX has been written by then.
-    with suppress(jax.errors.JaxRuntimeError):
-        step.lower(jax.ShapeDtypeStruct((1024,), "float32", sharding=sharding)).compile()
-    texts = []
-    for path in sorted(set(glob.glob(f"{DUMP.name}/*.ptx")) - earlier):
-        with open(path) as file:
-            texts.append(file.read())
-    return texts
+    compiled = step.lower(jax.ShapeDtypeStruct((1024,), "float32", sharding=sharding)).compile()
+    ptx = "".join(Path(path).read_text() for path in set(glob.glob(f"{DUMP.name}/*.ptx")) - earlier)
+    return {
+        "targets": sorted(set(re.findall(r"\.target sm_(\d+)", ptx))),
+        "has_machine_code": b"\x7fELF" in serialize_executable.serialize(compiled)[0],
+    }
 
 
 jax.devices()
-print(json.dumps({capability: ptx_for(capability) for capability in sys.argv[1:]}))
+print(json.dumps({capability: compile_for(capability) for capability in sys.argv[1:]}))
