@@ -13,7 +13,16 @@ from tests.runtime.images import layout_of
 from tests.support.cli import ENVBUILD, envbuild
 from tests.support.servers import tool, wait_until
 
-engines = pytest.mark.parametrize("runtime", ["docker", "podman"], indirect=True)
+PODMAN, APPTAINER = (pytest.param(name, marks=pytest.mark.heavy) for name in ("podman", "apptainer"))
+engines = pytest.mark.parametrize("runtime", ["docker", PODMAN], indirect=True)
+runtimes = pytest.mark.parametrize("runtime", ["docker", PODMAN, APPTAINER], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def envbuild_home(tmp_path_factory, monkeypatch):
+    """For the heavy cases too, which would otherwise leave files in the user's own."""
+    monkeypatch.setenv("ENVBUILD_HOME", str(home := tmp_path_factory.mktemp("home")))
+    return home
 
 
 def arguments(image, runtime, script):
@@ -70,6 +79,22 @@ def test_files_written_anywhere_else_are_copied_out(runtime, work, tmp_path):
     assert not containers_of(runtime, "--all")
 
 
+@engines
+def test_a_copy_that_fails_keeps_the_container_for_the_next_run(tiny, runtime, work, envbuild_home):
+    script = "mkdir /data; echo weights > /data/model; for one in /host/homes/tiny/rescued/.pending-*/*; do"
+    script += (
+        " touch /host/homes/tiny/rescued/${one##*/envbuild-}; done"  # A file where the folder should go.
+    )
+    verb, *rest = arguments(tiny, runtime, script)
+    first = envbuild(verb, "-v", f"{envbuild_home}:/host", *rest, cwd=work, input="")
+    assert (first.returncode, "The next run tries again" in first.stderr) == (0, True)
+    [obstacle] = envbuild_home.glob("homes/tiny/rescued/2*")
+    obstacle.unlink()
+    second = envbuild(*arguments(tiny, runtime, "true"), cwd=work, input="")
+    assert rescued(second.stderr) == {"/data/model": "weights\n"}
+    assert not containers_of(runtime, "--all")
+
+
 @pytest.mark.parametrize("runtime", ["apptainer"], indirect=True)
 def test_apptainer_refuses_the_writes_that_it_would_lose(tiny, runtime, work):
     script = (
@@ -98,6 +123,7 @@ def test_the_command_outlives_a_killed_envbuild_and_the_next_run_keeps_its_files
     assert not containers_of(runtime, "--all")
 
 
+@runtimes
 def test_ctrl_c_reaches_a_scripts_child_once_and_it_saves_though_tee_has_gone(tiny, runtime, tmp_path):
     (tmp_path / "train.sh").write_text(
         "trap 'echo interrupt >> saved; stop=1' INT; echo ready; until [ $stop ]; do sleep 0.1; done\n"
@@ -121,6 +147,7 @@ def test_ctrl_c_reaches_a_scripts_child_once_and_it_saves_though_tee_has_gone(ti
     assert (tmp_path / "saved").read_text() == "interrupt\nwhole\n"
 
 
+@runtimes
 def test_a_command_that_shrugs_at_a_broken_pipe_is_told_of_it_and_goes_on(tiny, runtime, tmp_path):
     script = "trap '' PIPE; while echo step; do sleep 0.05; done; echo whole > saved"
     command = [*ENVBUILD, *arguments(tiny, runtime, script)]
@@ -134,6 +161,7 @@ def test_a_command_that_shrugs_at_a_broken_pipe_is_told_of_it_and_goes_on(tiny, 
     assert (tmp_path / "saved").read_text() == "whole\n"
 
 
+@runtimes
 def test_a_disowned_command_outlives_its_terminal(tiny, runtime, tmp_path):
     script = (
         "echo ready; until [ -e go ]; do sleep 0.1; done; seq 9; sleep 0.5; seq 9 >&2; echo whole > saved"
@@ -151,12 +179,14 @@ def test_a_disowned_command_outlives_its_terminal(tiny, runtime, tmp_path):
     assert (tmp_path / "saved").read_text() == "whole\n"
 
 
+@runtimes
 def test_the_callers_umask_holds(tiny, runtime, tmp_path):
     envbuild(*arguments(tiny, runtime, "echo > private"), cwd=tmp_path, umask=0o077, input="")
     assert (tmp_path / "private").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("name", [b"run 12:30", b"caf\xe9"])
+@runtimes
 def test_any_name_will_do_for_a_folder(tiny, runtime, tmp_path, name):
     (folder := tmp_path / os.fsdecode(name)).mkdir()
     (folder / "data").mkdir()
@@ -166,6 +196,7 @@ def test_any_name_will_do_for_a_folder(tiny, runtime, tmp_path, name):
     assert (folder / "model").read_text() + (folder / "data/log").read_text() == "a\nb\n"
 
 
+@runtimes
 def test_envbuilds_own_home_may_have_a_colon(tiny, runtime, tmp_path):
     home = tmp_path / "a:b"
     done = envbuild(*arguments(tiny, runtime, "echo c > ~/cache"), env={"ENVBUILD_HOME": str(home)}, input="")

@@ -102,7 +102,7 @@ def _finish(marker: Path, files: ContainerFiles, *, is_ours: bool) -> None:
     except (CannotDo, OSError, tarfile.TarError) as error:
         say(
             f"warning: Could not copy out what the command wrote outside its mounts: {error}\n"
-            f"  Its container stays, and the next run tries again. See `{files.PROGRAM} diff {name}`."
+            f"  The next run tries again. `{files.PROGRAM} diff {name}` lists it, and `rm` gives it up."
         )
         return
     if paths:

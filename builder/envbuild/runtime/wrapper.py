@@ -16,12 +16,12 @@ from tempfile import TemporaryDirectory
 from envbuild.runtime.base import Container, Held, Mount
 from envbuild.runtime.console import CHUNK, Console
 
-_PIPES = "/run/envbuild"
+_MOUNTED = "/run/envbuild"
 # The helper holds both pipes open, and drains them once its orders end, as when envbuild is killed.
-_THROUGH_PIPES = f"""
+_THROUGH_PIPES = """
 (
     trap '' HUP INT QUIT TERM USR1 USR2
-    exec 3<>{_PIPES}/1 4<>{_PIPES}/2 5<>{_PIPES}/orders 6<{_PIPES}/orders 5<&- >/dev/null 2>&1
+    exec 3<>{pipes}/1 4<>{pipes}/2 5<>{pipes}/orders 6<{pipes}/orders 5<&- >/dev/null 2>&1
     {{
         while read -r order <&6; do
             case $order in 1) exec 3<&- ;; 2) exec 4<&- ;; *) kill -s "$order" 0 ;; esac
@@ -30,7 +30,7 @@ _THROUGH_PIPES = f"""
         cat <&4
     }} &
 )
-exec "$@" >{_PIPES}/1 2>{_PIPES}/2
+exec "$@" >{pipes}/1 2>{pipes}/2
 """
 
 
@@ -44,10 +44,13 @@ def wrapped(
     with ExitStack() as stack:
         script, mounts = 'exec "$@"', container.mounts
         if pipes_in and not console.is_terminal:
-            folder = Path(stack.enter_context(TemporaryDirectory(prefix=".pipes-", dir=pipes_in)))
+            pipes_in.mkdir(exist_ok=True)
+            folder = Path(stack.enter_context(TemporaryDirectory(dir=pipes_in)))
             if _make_pipes(folder):
                 stack.enter_context(_relaying(folder, console))
-                script, mounts = _THROUGH_PIPES, (*mounts, Mount(folder, _PIPES))
+                script = _THROUGH_PIPES.format(pipes=f"{_MOUNTED}/{folder.name}")
+                # The parent stays: an engine copies nothing out of a container whose mount has gone.
+                mounts = *mounts, Mount(pipes_in, _MOUNTED)
         command = "-c", f"umask {umask:04o}\n{script}", "sh", *image.entry_point, *container.command
         yield replace(container, entry_point="sh", command=command, mounts=mounts)
 

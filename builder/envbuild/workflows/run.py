@@ -91,10 +91,12 @@ def _run_keeping_files(container: Container, ready: Ready, console: Console, kep
         if not ready.is_sif:
             container = workspace.with_lasting_folders(container, ready, kept)
             if (is_local := containers.shares_kernel(ready)) is not None:
-                pipes_in = kept if is_local else None
+                pipes_in = kept / ".pipes" if is_local else None
                 container = stack.enter_context(wrapped(container, ready.image, console, pipes_in))
         before = workspace.lasting_entries(container, kept)
-        links = Path(stack.enter_context(TemporaryDirectory(prefix="envbuild-links-")))
+        links = kept / ".links"
+        if not workspace.is_plain(links):
+            links = Path(stack.enter_context(TemporaryDirectory(prefix="envbuild-links-")))
         code = ready.runtime.run(workspace.with_plain_sources(container, links), console)
     if new := sorted(workspace.lasting_entries(container, kept) - before):
         say(

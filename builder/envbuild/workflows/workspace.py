@@ -52,17 +52,21 @@ def _search_paths(ready: Ready, code: str) -> dict[str, str]:
     own = ready.project.environment.variables if ready.project else {}
     values = {name: ready.image.variables.get(name, own[name]) for name in own if name.endswith("PATH")}
     in_workdir = re.compile(f"(?<![^:]){places.WORKDIR}(?![^/:])")
-    return {name: in_workdir.sub(lambda _: code, value) for name, value in values.items()}
+    return {
+        name: in_workdir.sub(lambda _: code, value)
+        for name, value in values.items()
+        if in_workdir.search(value)
+    }
 
 
 def _can_keep_its_path(folder: Path) -> bool:
-    """A colon would split a search path, and engines take only UTF-8."""
     system = map(PurePosixPath, _IMAGE_FOLDERS)
     hides = any(one.is_relative_to(folder) or folder.is_relative_to(one) for one in system)
-    return not hides and _is_plain(folder)
+    return not hides and is_plain(folder)
 
 
-def _is_plain(path: Path) -> bool:
+def is_plain(path: Path) -> bool:
+    """A colon would split a search path, and engines take only UTF-8."""
     return ":" not in str(path) and is_utf8(str(path))
 
 
@@ -107,9 +111,12 @@ def with_plain_sources(container: Container, links: Path) -> Container:
     """Each path that an engine cannot be told is mounted through a link in `links`."""
 
     def plain(mount: Mount) -> Mount:
-        if _is_plain(mount.source):
+        if is_plain(mount.source):
             return mount
-        (link := links / key_of(os.fsencode(mount.source))[:16]).symlink_to(mount.source)
+        links.mkdir(exist_ok=True)
+        link = links / key_of(os.fsencode(mount.source))[:16]
+        with suppress(FileExistsError):
+            link.symlink_to(mount.source)
         return replace(mount, source=link)
 
     home = container.home and plain(container.home)
