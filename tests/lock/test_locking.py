@@ -8,6 +8,7 @@ from envbuild.errors import BadInput
 from envbuild.lock import mirrors
 from envbuild.lock.lockfile import lock_text, parse_lock
 from envbuild.lock.model import Lock, Package
+from envbuild.matrix.environment import Index
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.layers import locked_versions
 from tests.support.mirror import MANIFEST
@@ -147,3 +148,13 @@ def test_a_lock_reads_back_as_written(lock):
 def test_a_lock_cannot_carry_syntax(file):
     with pytest.raises(BadInput, match="file"):
         parse_lock(lock_text(Lock(1, "", pip=(Package("x", "1", "pypi", file, 1, "0" * 64),))))
+
+
+def test_a_login_does_not_go_to_another_projects_index_of_the_same_name(monkeypatch):
+    monkeypatch.setenv("ENVBUILD_INDEX_OWN_PASSWORD", "hunter2")
+    ours, theirs = Index("own", "https://ours.example/a"), Index("own", "https://theirs.example/a")
+    assert "hunter2" in mirrors.index_url(ours)
+    with pytest.raises(BadInput, match=r"for https://ours\.example, but .* https://theirs\.example"):
+        mirrors.index_url(theirs)
+    monkeypatch.setenv("ENVBUILD_INDEX_OWN_URL", theirs.url)
+    assert "hunter2@theirs.example" in mirrors.index_url(theirs)

@@ -12,8 +12,10 @@ from platformdirs import site_config_dir, user_config_path
 
 from envbuild.documents import read_text
 from envbuild.errors import BadInput
+from envbuild.files import write_whole
 from envbuild.matrix.environment import Index
 from envbuild.parallel import once
+from envbuild.places import data_home
 
 
 def pypi() -> str:
@@ -47,7 +49,24 @@ def index_variable(index: Index) -> str:
 def index_login(index: Index) -> tuple[str, str] | None:
     stem = f"ENVBUILD_INDEX_{index_variable(index)}"
     login = os.environ.get(f"{stem}_USERNAME", ""), os.environ.get(f"{stem}_PASSWORD", "")
-    return login if any(login) else None
+    if not any(login):
+        return None
+    if not os.environ.get(f"{stem}_URL"):
+        _hold_login_to_its_host(stem, index)
+    return login
+
+
+def _hold_login_to_its_host(stem: str, index: Index) -> None:
+    """Any project may name its index as the user named theirs, so a login goes where it first went."""
+    parts = urlsplit(index.url)
+    origin, path = f"{parts.scheme}://{parts.netloc}", data_home() / "index-logins" / stem
+    if not path.exists():
+        write_whole(path, origin.encode())
+    if (first := path.read_text()) != origin:
+        raise BadInput(
+            f"{stem}_USERNAME and _PASSWORD are for {first}, but this project's index is at {origin}.",
+            f"To send it there, set {stem}_URL={index.url}. To send none, unset the two variables.",
+        )
 
 
 def index_location(index: Index) -> str:
