@@ -153,7 +153,7 @@ def test_the_commands_that_run_and_check_run(
         assert done.returncode == 0, done.stdout + done.stderr
     docker("tag", f"envbuild:{name}", "my-image:latest")
     # The first job on Slurm writes this file, and a second would take seconds more.
-    sif = envbuild_home / "sif" / f"{hex_of(read_layout(repository / 'layout').digest)}.sif"
+    sif = envbuild_home / "sif" / f"{hex_of(read_layout(repository / 'layout').digest)}-2.sif"
     (repository / "shared").mkdir()
     (repository / "shared/tf1.sif").symlink_to(sif)
     ran = set()
