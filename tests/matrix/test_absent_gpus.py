@@ -39,6 +39,7 @@ SCRIPTS = Path(__file__).with_name("without_gpu")
 TRITONS = sorted({build.row.triton for build in builds("torch") if build.row.triton}, key=numbers)
 FROM_VOLTA = [one for one in capabilities() if numbers(one) >= (7, 0)]
 EMPTY_KERNEL = b".version 6.0\n.target sm_50\n.address_size 64\n.visible .entry nothing() { ret; }\n"
+MAX_PTX = 64 << 20  # Longer texts are left out. cuSPARSELt has one of millions of lines.
 GPU_PACKAGES = re.compile(r"tensorflow(-gpu)?$|torch$|kaldi$|jax-cuda|nvidia-|cud|libcu")
 
 
@@ -176,7 +177,8 @@ def ptx_samples(binary):
             # The very shortest hold no kernel.
             if key not in shortest or abs(len(stored) - 4000) < abs(len(shortest[key][0]) - 4000):
                 shortest[key] = stored, flags
-    return {key: unpacked(*entry, 1 << 26).rstrip(b"\0") for key, entry in shortest.items()}
+    texts = {key: unpacked(*entry, MAX_PTX) for key, entry in shortest.items()}
+    return {key: text.rstrip(b"\0") for key, text in texts.items() if len(text) < MAX_PTX}
 
 
 def oldest_toolkit(driver, capability):
