@@ -4,7 +4,6 @@
 # `outside_image: true` means the same framework release in someone's own Python, and not the image.
 # `scripts/check_gpu.py --record FILE` adds those.
 - {environment: kaldi5.5-cu12.2, date: 2027-01-02}
-- {environment: tf2.13-cu11.8, date: 2027-01-02}
 - {environment: torch1.2-cu10.0, date: 2027-01-02}
 - {environment: torch2.1-cu12.1, date: 2027-01-02}
 - {environment: torch2.14-cu13.0, date: 2027-01-02}
@@ -12,11 +11,9 @@
 - {environment: tf1.15-cu10.0, date: 2027-01-04}
 - {environment: tf2.3-cu10.1, date: 2027-01-04}
 - {environment: tf2.4-cu11.0, date: 2027-01-04}
-- {environment: tf2.11-cu11.2, date: 2027-01-04}
 - {environment: tf2.15-cu12.2, date: 2027-01-04}
 - {environment: tf2.22-cu12.9, date: 2027-01-04}
 - {environment: torch1.12-cu10.2, date: 2027-01-04}
-- {environment: torch1.13-cu11.7, date: 2027-01-04}
 - {environment: torch2.6-cu12.4, date: 2027-01-04}
 - {environment: torch2.11-cu13.0, date: 2027-01-04}
 - {environment: torch2.16-cu13.2, date: 2027-01-04}

@@ -85,10 +85,10 @@ ENV PATH=/opt/envbuild/bin:/opt/env/bin:/opt/envbuild/cuda/bin:/usr/local/nvidia
     NVIDIA_REQUIRE_CUDA="cuda>=10.0" \
     NVIDIA_REQUIRE_DRIVER="driver>=410.48" \
     UV_CONSTRAINT="/opt/envbuild/constraints.txt" \
-    CUDA_HOME="/opt/envbuild/cuda" \
-    TF_FORCE_GPU_ALLOW_GROWTH="true" \
-    TF_CUDNN_RESET_RND_GEN_STATE="1" \
-    PYTHONPATH="/workspace/training"
+    CUDA_HOME="/opt/envbuild/cuda"
+ENV TF_FORCE_GPU_ALLOW_GROWTH="true"
+ENV TF_CUDNN_RESET_RND_GEN_STATE="1"
+ENV PYTHONPATH="/workspace/training"
 LABEL \
     dev.envbuild.name="deepspeech0.9" \
     dev.envbuild.driver="410.48" \

@@ -74,9 +74,9 @@ ENV PATH=/opt/envbuild/bin:/opt/env/bin:/opt/envbuild/cuda/bin:/usr/local/nvidia
     NVIDIA_REQUIRE_DRIVER="driver>=418.39" \
     UV_CONSTRAINT="/opt/envbuild/constraints.txt" \
     CUDA_HOME="/opt/envbuild/cuda" \
-    XLA_FLAGS="--xla_gpu_cuda_data_dir=/opt/envbuild/cuda" \
-    TF_FORCE_GPU_ALLOW_GROWTH="true" \
-    TF_CUDNN_RESET_RND_GEN_STATE="1"
+    XLA_FLAGS="--xla_gpu_cuda_data_dir=/opt/envbuild/cuda"
+ENV TF_FORCE_GPU_ALLOW_GROWTH="true"
+ENV TF_CUDNN_RESET_RND_GEN_STATE="1"
 LABEL \
     dev.envbuild.name="tf2.3-cu10.1" \
     dev.envbuild.driver="418.39" \

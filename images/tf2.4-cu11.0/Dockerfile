@@ -74,8 +74,8 @@ ENV PATH=/opt/envbuild/bin:/opt/env/bin:/opt/envbuild/cuda/bin:/usr/local/nvidia
     NVIDIA_REQUIRE_DRIVER="driver>=450.36.06" \
     UV_CONSTRAINT="/opt/envbuild/constraints.txt" \
     CUDA_HOME="/opt/envbuild/cuda" \
-    XLA_FLAGS="--xla_gpu_cuda_data_dir=/opt/envbuild/cuda" \
-    TF_FORCE_GPU_ALLOW_GROWTH="true"
+    XLA_FLAGS="--xla_gpu_cuda_data_dir=/opt/envbuild/cuda"
+ENV TF_FORCE_GPU_ALLOW_GROWTH="true"
 LABEL \
     dev.envbuild.name="tf2.4-cu11.0" \
     dev.envbuild.driver="450.36.06" \

@@ -58,8 +58,8 @@ ENV PATH=/opt/envbuild/bin:/opt/env/bin:/opt/envbuild/cuda/bin:/usr/local/nvidia
     NVIDIA_REQUIRE_CUDA="cuda>=11.0" \
     NVIDIA_REQUIRE_DRIVER="driver>=450.80.02" \
     UV_CONSTRAINT="/opt/envbuild/constraints.txt" \
-    CUDA_HOME="/opt/envbuild/cuda" \
-    ENVBUILD_TORCH_PRELOAD="libcufft.so.10"
+    CUDA_HOME="/opt/envbuild/cuda"
+ENV ENVBUILD_TORCH_PRELOAD="libcufft.so.10"
 LABEL \
     dev.envbuild.name="torch1.13-cu11.7" \
     dev.envbuild.driver="450.80.02" \

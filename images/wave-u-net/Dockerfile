@@ -77,8 +77,8 @@ ENV PATH=/opt/envbuild/bin:/opt/env/bin:/opt/envbuild/cuda/bin:/usr/local/nvidia
     NVIDIA_REQUIRE_CUDA="cuda>=10.0" \
     NVIDIA_REQUIRE_DRIVER="driver>=410.48" \
     UV_CONSTRAINT="/opt/envbuild/constraints.txt" \
-    CUDA_HOME="/opt/envbuild/cuda" \
-    TF_FORCE_GPU_ALLOW_GROWTH="true"
+    CUDA_HOME="/opt/envbuild/cuda"
+ENV TF_FORCE_GPU_ALLOW_GROWTH="true"
 LABEL \
     dev.envbuild.name="wave-u-net" \
     dev.envbuild.driver="410.48" \
