@@ -22,6 +22,7 @@ from envbuild.image.loader_cache import loader_cache
 from envbuild.image.plan import plan_layers
 from envbuild.image.store import Store
 from envbuild.image.tar_headers import encoded, tar_header
+from envbuild.lock.compilers import wheel_key
 from envbuild.lock.lockfile import read_lock
 from envbuild.lock.model import LOCK_FILE, Package
 from envbuild.packages.entries import MTIME, Entry, file
@@ -119,7 +120,7 @@ def test_a_wheel_is_never_shared_between_pythons():
 
 def test_two_packages_of_one_commit_get_their_own_wheels():
     both = [Package(name, "1", "git", "abc", 0, "0" * 64) for name in ("a", "b")]
-    assert len(set(map(shipped_lock("tf1.15-cu10.0").build_key, both))) == 2
+    assert len({wheel_key(shipped_lock("tf1.15-cu10.0"), one) for one in both}) == 2
 
 
 def test_an_extensions_layer_leaves_tmp_open_to_all(tmp_path):

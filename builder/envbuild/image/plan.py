@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
-from pathlib import Path
 
 from envbuild.blobs import key_of
+from envbuild.lock.compilers import wheel_key
 from envbuild.lock.model import Kind, Lock, Package
-from envbuild.places import TEMPLATES
 
+LAYER_FORMAT = 1  # Raise it when the same packages give other bytes. A test holds the golden digests.
 OWN_LAYER_FROM = 20_000_000
 MOST_OWN_LAYERS = 32  # With the groups, an image stays under 50 of overlay2's 125 layers.
 PIP_GROUPS = 8
@@ -55,7 +55,7 @@ def plan_layers(lock: Lock) -> list[PlannedLayer]:
             groups[5, kind, str(zlib.crc32(package.name.encode()) % PIP_GROUPS)].append(package)
     return [
         PlannedLayer(
-            kind, tuple(packages), key_of(assembler(), [_deciding(lock, kind, one) for one in packages])
+            kind, tuple(packages), key_of(layer_format(), [_deciding(lock, kind, one) for one in packages])
         )
         for (_, kind, _), packages in sorted(groups.items())
     ]
@@ -67,26 +67,11 @@ def _deciding(lock: Lock, kind: Kind, package: Package) -> list[str]:
     if kind == "pip" or (kind == "conda" and package.name not in _WITHOUT_PYTHON):
         inputs += [one.sha256 for one in lock.conda if one.name == "python"]
     if kind == "pip" and not package.filename.endswith(".whl"):
-        inputs.append(lock.build_key(package))
+        inputs.append(wheel_key(lock, package))
     return inputs
 
 
 @cache
-def assembler() -> str:
-    """Changes with the code and the compressor that write layers."""
-    image = Path(__file__).parent
-    writers = (
-        "layer",
-        "tar_headers",
-        "package_layers",
-        "project_files",
-        "places",
-        "bytecode",
-        "debian_system",
-        "loader_cache",
-        "guest/compile_sources",
-        "guest/cuda_links",
-    )
-    sources = [*sorted(image.parent.glob("packages/*.py")), *(image / f"{name}.py" for name in writers)]
-    sources.append(TEMPLATES / "debian.sources.j2")
-    return key_of([source.read_bytes() for source in sources], version("isal"), version("installer"))
+def layer_format() -> tuple[int, str, str]:
+    """Part of every layer's key. ISA-L compresses the layers, and `installer` writes their scripts."""
+    return LAYER_FORMAT, version("isal"), version("installer")

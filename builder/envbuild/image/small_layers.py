@@ -6,7 +6,7 @@ from pathlib import Path
 from envbuild.blobs import key_of
 from envbuild.errors import BadInput
 from envbuild.image.layer import Layer, layer_for
-from envbuild.image.plan import assembler
+from envbuild.image.plan import layer_format
 from envbuild.image.project_files import files_key, project_entries, report_files
 from envbuild.image.store import Store
 from envbuild.packages.entries import Entry
@@ -16,7 +16,7 @@ from envbuild.project.selection import Selection, select_copied, select_source
 def small_layer(store: Store, entries: Sequence[Entry], *, fresh: bool) -> Layer:
     """A layer of entries that are all in memory, kept by their content."""
     content = [(entry.path, entry.kind, entry.mode, entry.link, entry.read()) for entry in entries]
-    return layer_for(store, key_of(assembler(), content), entries, fresh=fresh)
+    return layer_for(store, key_of(layer_format(), content), entries, fresh=fresh)
 
 
 def project_layer(
@@ -35,5 +35,5 @@ def source_layer(store: Store, root: Path, source: str, destination: str, *, fre
 
 def _files_layer(store: Store, files: Selection, destination: str, label: str, fresh: bool) -> Layer:
     report_files(files, label)
-    key = key_of(assembler(), destination, files_key(files))
+    key = key_of(layer_format(), destination, files_key(files))
     return layer_for(store, key, project_entries(files, destination, label), fresh=fresh)

@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from envbuild.blobs import key_of
 from envbuild.documents import Record
 
 LOCK_FILE = "envbuild.lock"
@@ -59,8 +58,3 @@ class Lock(Record, frozen=True):
         yield from (("debian", package) for package in self.base + self.debian)
         yield from (("conda", package) for package in self.conda)
         yield from (("pip", package) for package in self.pip)
-
-    def build_key(self, package: Package) -> str:
-        """All that decides the wheel of a source-only package."""
-        beside = [one for one in self.conda + self.pip if one.name in ("python", "numpy")]
-        return key_of(package.name, [one.sha256 for one in (package, *beside, *self.tools)], self.as_of)

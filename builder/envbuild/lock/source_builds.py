@@ -1,8 +1,6 @@
 """Builds the wheels of source-only packages, once, with the image's Python and never the host's compiler."""
 
-import os
 import shutil
-import subprocess
 import tomllib
 import zipfile
 from collections.abc import Sequence
@@ -19,13 +17,14 @@ from uv import find_uv_bin
 
 from envbuild.blobs import digest_of_file, key_of
 from envbuild.errors import BadInput
+from envbuild.lock.compilers import fetch_compilers, wheel_key
 from envbuild.lock.downloads import Downloads
 from envbuild.lock.foreign_code import require_permission, run_foreign
 from envbuild.lock.model import DIRECT, GIT, Lock, Package
 from envbuild.lock.pypi import pin_pypi
 from envbuild.lock.source_trees import Metadata, modern_requirement, read_metadata, unpack_source
 from envbuild.lock.system import system
-from envbuild.lock.toolbox import toolbox, whole_python
+from envbuild.lock.toolbox import whole_python
 from envbuild.lock.uv import shortened
 from envbuild.packages.entries import MTIME
 from envbuild.terminal import say
@@ -52,7 +51,7 @@ def wheel_of(
     if package.filename.endswith(".whl"):
         return downloads.fetch("pip", package), package.filename
     _refuse_cycle(package, needed_by)
-    key = lock.build_key(package)
+    key = wheel_key(lock, package)
     with downloads.turn(key):
         built = downloads.recall("wheels", key, tuple[str, str])
         if not built or not downloads.has(built[0]):
@@ -122,7 +121,7 @@ class _Build:
                 numpy = [f"numpy=={one.version}" for one in locked if one.name == "numpy"]
                 helpers = [*system().undeclared_build_requirements, *numpy]
                 helpers = [text for text in helpers if Requirement(text).name != name]
-                compilers = _compilers(self.downloads, self.lock, folder)
+                compilers = fetch_compilers(self.downloads, self.lock, folder)
                 return self._attempt(hook, folder / "compiled", helpers, compilers)
         except _BuildFailed as failure:
             message = f"{name} {self.package.version} has no wheel, and building it failed:\n{failure}"
@@ -187,27 +186,3 @@ def _read_build_system(tree: Path, name: str) -> _BuildSystem:
         return msgspec.convert(tomllib.loads(path.read_text("utf-8")).get("build-system", {}), _BuildSystem)
     except ValueError as error:
         raise BadInput(f"The pyproject.toml of {name} is malformed: {error}.") from None
-
-
-def _compilers(downloads: Downloads, lock: Lock, folder: Path) -> dict[str, str]:
-    prefix = toolbox(
-        downloads,
-        [tool for tool in lock.tools if tool.name not in (system().installer, system().driver_stub)],
-    )
-    tool = f"{prefix}/bin/x86_64-conda-linux-gnu-"
-    # conda's GCC links its own folder into what it builds. Its built-in specs do not.
-    (folder / "specs").write_bytes(subprocess.check_output([f"{tool}gcc", "-dumpspecs"]))
-    # Builds run in folders with random names, which must not reach the wheel.
-    flags = f"-g0 -specs={folder}/specs -idirafter {prefix}/include -ffile-prefix-map={downloads.root}=."
-    flags += f" -ffile-prefix-map={folder}=."
-    c, cxx = f"{tool}gcc -pthread {flags}", f"{tool}g++ -pthread {flags}"
-    shared = "-shared -s -Wl,--build-id=none"
-    return {
-        "CC": c,
-        "CXX": cxx,
-        "AR": f"{tool}ar",
-        "CFLAGS": "-g0",
-        "LDSHARED": f"{c} {shared}",
-        "LDCXXSHARED": f"{cxx} {shared}",
-        "PKG_CONFIG_LIBDIR": os.devnull,
-    }

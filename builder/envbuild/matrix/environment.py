@@ -1,7 +1,7 @@
 """What an image should hold. The matrix and users' manifests make one; every later stage reads it."""
 
 from datetime import date
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import field
 
@@ -40,6 +40,17 @@ class Index(Record, frozen=True):
     packages: tuple[str, ...] = ()  # Taken from this index alone. Empty: whatever it has.
 
 
+class Platform(NamedTuple):
+    """A processor, by the names that each kind of package has for it."""
+
+    machine: str  # As `uname -m` and wheels name it.
+    architecture: str  # As Debian and OCI images do.
+    conda: str
+
+
+X86_64 = Platform("x86_64", "amd64", "linux-64")
+
+
 class Environment(Record, frozen=True, kw_only=True):
     name: str
     framework: Framework
@@ -70,3 +81,8 @@ class Environment(Record, frozen=True, kw_only=True):
     copy: tuple[str, ...] = ()  # Paths in the project's folder, copied to the working folder.
     command: tuple[str, ...] = ()  # The default command, in place of the check.
     checks: tuple[str, ...] = ()  # Shell commands that `validate` runs after the probe.
+
+    @property
+    def platform(self) -> Platform:
+        """The tables describe no other, so it is not stored."""
+        return X86_64

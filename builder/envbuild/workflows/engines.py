@@ -9,7 +9,7 @@ from envbuild.image import places
 from envbuild.image.assemble import assemble, with_layer
 from envbuild.image.layer import Layer, layer_for
 from envbuild.image.oci import Image
-from envbuild.image.plan import assembler
+from envbuild.image.plan import layer_format
 from envbuild.image.small_layers import project_layer, source_layer
 from envbuild.image.steps import SOURCE, Step, install_steps, setup_steps
 from envbuild.image.store import Store
@@ -26,7 +26,7 @@ def embedded(store: Store, project: Project, lock: Lock, fresh: bool, on_layer: 
     image = assemble(store, environment, lock, base, fresh=fresh, on_layer=on_layer)
     # The top layer describes the whole manifest, most of which has no bearing on a step.
     own = image.diff_ids[-1]
-    bearing = key_of(assembler(), lock, environment.constraints, environment.tf1_api)
+    bearing = key_of(layer_format(), lock, environment.constraints, environment.tf1_api)
 
     def after(step: Step, below: Image) -> Image:
         state = key_of([bearing if one == own else one for one in below.diff_ids], below.variables)

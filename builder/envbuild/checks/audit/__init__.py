@@ -7,12 +7,13 @@ from pathlib import Path
 
 import msgspec
 
-from envbuild.blobs import digest_of, hex_of
+from envbuild.blobs import hex_of, key_of
 from envbuild.checks.audit.interpreter import python_at
 from envbuild.checks.audit.survey import Survey, survey_image, survey_python
 from envbuild.checks.audit.system import System
 from envbuild.errors import BadInput
 from envbuild.findings import Finding
+from envbuild.image.contents.index import INDEX_FORMAT
 from envbuild.image.contents.layers import indexes, verify_layers
 from envbuild.image.contents.tree import HostTree, ImageTree, Tree
 from envbuild.image.oci import Image
@@ -21,6 +22,7 @@ from envbuild.matrix.hosts import Host
 from envbuild.places import MATRICES
 
 KIND = "audits"  # In the store, under the hex of the image's digest.
+AUDIT_FORMAT = 1  # Raise it when a rule changes. A test holds the golden digest.
 
 
 class _Kept(msgspec.Struct):
@@ -85,8 +87,7 @@ def _home(tree: Tree, user: str) -> str:
 
 @cache
 def _auditor_version() -> str:
-    """Changes with the code and data that decide a survey."""
-    package = Path(__file__).parents[2]
-    folders = (Path(__file__).parent, package / "image/contents", package / "matrix")
-    files = [file for folder in folders for file in folder.glob("*.py")] + list(MATRICES.rglob("*.yaml"))
-    return digest_of(b"".join(map(Path.read_bytes, sorted(files))))
+    """The rules read the tables, so a change in those counts too."""
+    return key_of(
+        AUDIT_FORMAT, INDEX_FORMAT, [path.read_bytes() for path in sorted(MATRICES.rglob("*.yaml"))]
+    )

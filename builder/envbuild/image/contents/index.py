@@ -1,16 +1,15 @@
 """The index of a layer: its entries, what its binaries link and hold, and the small files that matter."""
 
-from functools import cache
-from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from envbuild.blobs import digest_of, hex_of
+from envbuild.blobs import hex_of
 from envbuild.errors import BadInput
 from envbuild.image.store import Store
 
 KIND = "layer-indexes"  # In the store, under the hex of the layer's diff id.
+INDEX_FORMAT = 1  # Raise it when the same layer gives another index. A test holds the golden digest.
 
 MAX_ENTRIES = 1_000_000
 MAX_PATH = 4096
@@ -54,7 +53,7 @@ class Entry(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
 
 
 class _Kept(msgspec.Struct):
-    scanner: str
+    format: int
     entries: list[Entry]
 
 
@@ -79,15 +78,9 @@ def as_text(name: str) -> str:
 
 
 def keep_index(store: Store, diff_id: str, entries: list[Entry]) -> None:
-    store.remember(KIND, hex_of(diff_id), _Kept(_scanner_version(), entries))
+    store.remember(KIND, hex_of(diff_id), _Kept(INDEX_FORMAT, entries))
 
 
 def kept_index(store: Store, diff_id: str) -> list[Entry] | None:
     kept = store.recall(KIND, hex_of(diff_id), _Kept)
-    return kept.entries if kept and kept.scanner == _scanner_version() else None
-
-
-@cache
-def _scanner_version() -> str:
-    sources = (Path(__file__).with_name(f"{name}.py") for name in ("index", "scan", "elf", "fatbin", "ptx"))
-    return digest_of(b"".join(map(Path.read_bytes, sources)))
+    return kept.entries if kept and kept.format == INDEX_FORMAT else None
