@@ -25,7 +25,7 @@ from envbuild.lock import mirrors
 from envbuild.lock.conda import pin_conda
 from envbuild.lock.system import glibc_of
 from envbuild.matrix.cuda import toolkits
-from envbuild.matrix.environment import Framework
+from envbuild.matrix.environment import X86_64, Framework
 from envbuild.matrix.frameworks import frameworks, owning
 from envbuild.matrix.recipe import environment_of
 from envbuild.matrix.releases import Build, builds
@@ -65,7 +65,7 @@ def newer_than_tables(framework: Framework) -> list[str]:
 
 def _on_conda_forge(build: Build) -> Version:
     glibc = glibc_of(environment_of(build, build.row.python, build.title))
-    solved = pin_conda([f"{build.row.package}=*=cuda*"], glibc, max(toolkits(), key=numbers))
+    solved = pin_conda([f"{build.row.package}=*=cuda*"], X86_64, glibc, max(toolkits(), key=numbers))
     return next(Version(one.version) for one in solved if one.name == build.row.package)
 
 

@@ -18,6 +18,7 @@ from itertools import pairwise
 
 from envbuild.image.places import local_tag
 from envbuild.matrix import catalogue
+from envbuild.matrix.environment import Base
 from envbuild.places import MATRICES
 from envbuild.runtime import docker
 
@@ -59,7 +60,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=date.today().toordinal())
     arguments = parser.parse_args()
     others = map(catalogue.described, sorted(set(catalogue.every_name()) - set(catalogue.shipped())))
-    on_default_index = [one.name for one in others if not (one.needs_cuda_base or one.base or one.indexes)]
+    on_default_index = [one.name for one in others if one.base_kind is Base.NONE and not one.indexes]
     names = arguments.names + random.Random(arguments.seed).sample(on_default_index, arguments.random)
     names = names or catalogue.shipped()
     users_own = {name for name in names if docker.find(local_tag(name))}

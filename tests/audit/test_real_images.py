@@ -18,9 +18,10 @@ from envbuild.checks.audit import audit_image, audit_python
 from envbuild.checks.audit.discovery import python_frameworks
 from envbuild.checks.audit.interpreter import python_at
 from envbuild.checks.audit.system import System
-from envbuild.image import oci, places
+from envbuild.image import oci
 from envbuild.image.contents.layers import indexes
 from envbuild.image.contents.tree import HostTree, ImageTree
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import Store
 from envbuild.matrix.catalogue import shipped
 from envbuild.matrix.hosts import Host, described
@@ -44,7 +45,7 @@ class Real:
         self.image = build_image(project, store).image
         self.tree = ImageTree(indexes(self.image, store))
         self.python = project.environment.python
-        self.site = places.site_packages(self.python)
+        self.site = IN_IMAGE.site_packages(self.python)
         self.downloads = downloads
 
     def named(self, start):

@@ -8,8 +8,8 @@ import tarfile
 from pathlib import Path
 
 import envbuild.probe
-from envbuild.image import places
 from envbuild.image.own_files import own_entries
+from envbuild.image.places import IN_IMAGE
 from envbuild.lock.downloads import Downloads
 from envbuild.lock.lockfile import read_lock
 from envbuild.lock.toolbox import toolbox, whole_python
@@ -38,7 +38,9 @@ class RealPython:
                 self._add_modules(downloads.fetch("pip", source), source.name.removesuffix("-py"))
         if downloads.environment.links_driver:  # It imports only where CUDA's libraries load.
             cuda = toolbox(downloads, [one for one in lock.conda if one.name in ("cudatoolkit", "cudnn")])
-            stub = next(one for one in own_entries(downloads, lock) if places.CPU_STUBS[1:] in one.path)
+            stub = next(
+                one for one in own_entries(downloads, lock, IN_IMAGE) if IN_IMAGE.cpu_stubs[1:] in one.path
+            )
             (folder / "libcuda.so.1").write_bytes(stub.read())
             self.variables["LD_LIBRARY_PATH"] = f"{cuda}/lib:{folder}"
 

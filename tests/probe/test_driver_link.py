@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.templating import render
 
 pytestmark = pytest.mark.skipif(os.getuid() != 0, reason="mounts need root")
@@ -43,7 +43,7 @@ class Container:
 
     def install(self, name, **values):
         path = self.folder / "bin" / name
-        path.write_text(render(f"{name}.sh.j2", places=places, **values))
+        path.write_text(render(f"{name}.sh.j2", paths=IN_IMAGE, **values))
         path.chmod(0o755)
         return path
 

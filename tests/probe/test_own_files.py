@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from envbuild.image import places
 from envbuild.image.own_files import own_entries
+from envbuild.image.places import IN_IMAGE
 from envbuild.lock.downloads import Downloads
 from envbuild.lock.lockfile import read_lock
 from envbuild.matrix.catalogue import environment
@@ -16,7 +16,7 @@ LOCK = read_lock(Path(__file__).parents[2] / "images" / NAME / "envbuild.lock")
 
 
 def own_files(lock=LOCK, **changes):
-    entries = own_entries(Downloads(replace(environment(NAME), **changes)), lock)
+    entries = own_entries(Downloads(replace(environment(NAME), **changes)), lock, IN_IMAGE)
     return {"/" + entry.path.lstrip("/"): entry.read() for entry in entries}
 
 
@@ -27,10 +27,10 @@ def test_addresses_and_setup_commands_stay_out():
         copy=("hunter2/notes",),
     )
     assert [path for path, data in files.items() if b"hunter2" in data] == []
-    assert b"numpy<3\n" in files[places.CONSTRAINTS]
+    assert b"numpy<3\n" in files[IN_IMAGE.constraints]
 
 
 @pytest.mark.parametrize(("triton", "wrapped"), [("2.1.0", True), ("2.2.0", False)])
 def test_only_triton_2_1_gets_an_ldconfig_of_its_own(triton, wrapped):
     pip = tuple(replace(one, version=triton) if one.name == "triton" else one for one in LOCK.pip)
-    assert (f"{places.OWN}/bin/ldconfig" in own_files(replace(LOCK, pip=pip))) == wrapped
+    assert (f"{IN_IMAGE.own}/bin/ldconfig" in own_files(replace(LOCK, pip=pip))) == wrapped

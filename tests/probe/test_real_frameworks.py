@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.project.load import load_project
 from envbuild.runtime import docker as engine
 from envbuild.workflows.build import build_image
@@ -72,7 +73,7 @@ def test_xla_without_its_tools_fails():
 
 def test_the_gpu_graphs_of_tensorflow_1_have_gpu_kernels_and_never_fall_back():
     script = Path(__file__).with_name("gpu_graphs.py")
-    found = run_in(TF1, [f"--volume={script}:/graphs.py"], "python", "/graphs.py", places.OWN)
+    found = run_in(TF1, [f"--volume={script}:/graphs.py"], "python", "/graphs.py", IN_IMAGE.own)
     assert {"Conv2DBackpropFilter", "CudnnRNNV3", "CudnnRNNBackpropV3"} <= set(found["operations"])
     assert found["lacking"] == []
     assert len(found["refusals"]) == 4

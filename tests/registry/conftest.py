@@ -5,7 +5,7 @@ from base64 import b64encode
 
 import pytest
 
-from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import Store
 from tests.support.published import noise, stored_image
 from tests.support.rig import tool
@@ -87,7 +87,7 @@ def sound_files(tmp_path_factory):
     return {
         "/usr/bin/nnet3-train": (folder / "nnet3-train").read_bytes(),
         "/usr/lib/libcudart.so.12": (folder / "libcudart.so.12").read_bytes(),
-        places.LOCK: json.dumps({"format": 1, "inputs": "", "conda": [package]}).encode(),
+        IN_IMAGE.lock: json.dumps({"format": 1, "inputs": "", "conda": [package]}).encode(),
     }
 
 

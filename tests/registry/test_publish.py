@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from envbuild.checks.results import record
-from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.matrix.catalogue import environment
 from envbuild.workflows.publish import pulled_image
 from tests.support.cli import causes_in, envbuild, envbuild_json
@@ -33,7 +33,7 @@ def test_evidence_travels_to_an_empty_home(built, store, repository, other_machi
     )
     assert (code, pulled["images"][0]["digest"], pulled["passed_on_like_host"]) == (0, built.digest, True)
     assert pulled["evidence"] == pushed["evidence"]
-    assert (tmp_path / "out/envbuild.lock").read_bytes() == sound_files[places.LOCK]
+    assert (tmp_path / "out/envbuild.lock").read_bytes() == sound_files[IN_IMAGE.lock]
     assert "pkg:conda/kaldi@5.5" in (tmp_path / "out/sbom.cdx.json").read_text()
     [result] = json.loads((tmp_path / "out/results.json").read_text())
     assert (result["image"], result["gpu"], result["driver"]) == (built.digest, "Tesla T4", "535.104.05")
@@ -62,7 +62,7 @@ def test_an_image_may_be_named_as_for_docker(built, spec, other_machine):
 
 @pytest.mark.parametrize(("gpu", "warnings"), [("T4", []), ("RTX 3090", ["gpu-arch-unsupported"])])
 def test_pull_warns_of_a_gpu_that_the_image_does_not_fit(store, spec, gpu, warnings):
-    described = {places.ENVIRONMENT: msgspec.json.encode(environment("tf1.15-cu10.0"))}
+    described = {IN_IMAGE.environment: msgspec.json.encode(environment("tf1.15-cu10.0"))}
     push(stored_image(store, described), f"{spec.repository}:speech")
     code, report = envbuild_json("pull", "speech", "--from", spec.repository, "--gpu", gpu)
     assert (code, causes_in(report, "warning")) == (0, warnings)
@@ -70,7 +70,7 @@ def test_pull_warns_of_a_gpu_that_the_image_does_not_fit(store, spec, gpu, warni
 
 def test_pull_says_when_it_cannot_read_a_newer_image_for_the_fit(store, spec):
     newer = msgspec.to_builtins(environment("tf1.15-cu10.0")) | {"added_later": True}
-    push(stored_image(store, {places.ENVIRONMENT: msgspec.json.encode(newer)}), f"{spec.repository}:speech")
+    push(stored_image(store, {IN_IMAGE.environment: msgspec.json.encode(newer)}), f"{spec.repository}:speech")
     code, report = envbuild_json("pull", "speech", "--from", spec.repository, "--gpu", "RTX 3090")
     assert (code, causes_in(report, "warning")) == (0, ["evidence-unreadable"])
     assert "added_later" in report["findings"][0]["message"]

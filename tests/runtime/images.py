@@ -12,6 +12,7 @@ from pathlib import Path
 
 from envbuild.image import places
 from envbuild.image.layout import write_layout
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import Store
 from tests.support import made_up_images
 from tests.support.made_up_images import FOLDER, Link, tar_of
@@ -48,12 +49,12 @@ def image_from(store, tars, **settings):
 def layout_of(folder, files=None, *, name="tiny", more_layers=(), **settings):
     """An OCI layout folder, which the commands take as TARGET. With a `name`, it passes for envbuild's."""
     own = {
-        places.ENTRYPOINT: b'#!/bin/sh\nexec "$@"\n',
+        IN_IMAGE.entry_point: b'#!/bin/sh\nexec "$@"\n',
         places.WORKDIR: FOLDER,
         places.USER_BASE: FOLDER,
     }
     if name:
-        settings = {"Labels": {places.NAME_LABEL: name}, "Entrypoint": [places.ENTRYPOINT]} | settings
+        settings = {"Labels": {places.NAME_LABEL: name}, "Entrypoint": [IN_IMAGE.entry_point]} | settings
     with tempfile.TemporaryDirectory() as scratch:
         tars = [shell_layer(), *more_layers, tar_of((own if name else {}) | (files or {}))]
         write_layout(folder, "image", image_from(Store(Path(scratch, "store")), tars, **settings))
@@ -63,7 +64,7 @@ def layout_of(folder, files=None, *, name="tiny", more_layers=(), **settings):
 def check_that_prints(report):
     """Stands in for the probe where a test is about what happens around it. It reports its flags."""
     text = json.dumps({"findings": [], "environment": "$*"} | report, indent=2)
-    return {places.CHECK: f"#!/bin/sh\necho starting >&2\ncat <<END\n{text}\nEND\n".encode()}
+    return {IN_IMAGE.check: f"#!/bin/sh\necho starting >&2\ncat <<END\n{text}\nEND\n".encode()}
 
 
 CPU_PASS = {

@@ -9,19 +9,20 @@ import msgspec
 import pytest
 
 from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.matrix import catalogue
 from tests.runtime.images import layout_of, python_layer
 from tests.support.cli import envbuild
 
 PYTHON = "{}.{}".format(*sys.version_info)
-SITE, USER_SITE = places.site_packages(PYTHON), f"{places.USER_BASE}/lib/python{PYTHON}/site-packages"
+SITE, USER_SITE = IN_IMAGE.site_packages(PYTHON), f"{places.USER_BASE}/lib/python{PYTHON}/site-packages"
 
 
 @pytest.fixture(scope="module")
 def shell(tmp_path_factory, docker_engine):
     environment = msgspec.structs.replace(catalogue.environment("tf1.15-cu10.0"), python=PYTHON)
     files = {
-        places.ENVIRONMENT: msgspec.json.encode(environment),
+        IN_IMAGE.environment: msgspec.json.encode(environment),
         f"{SITE}/numpy-1.18.5.dist-info/RECORD": b"",
         f"{SITE}/six-1.15.0.dist-info/RECORD": b"",
         f"{sys.base_prefix}/lib/python{PYTHON}/site-packages/image.pth": SITE.encode(),

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from envbuild.checks.probe_report import GpuFound, ProbeReport
-from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.runtime.schedulers.base import Node
 from envbuild.runtime.schedulers.slurm import gpu_count
 from envbuild.workflows import cluster as workflow
@@ -47,7 +47,7 @@ def test_a_job_sees_only_its_own_gpu_and_a_failed_node_is_excluded(cluster, tmp_
     script = (
         '#!/bin/sh\necho "sees $CUDA_VISIBLE_DEVICES"\necho "cuInit: CUDA_ERROR_SYSTEM_DRIVER_MISMATCH" >&2'
     )
-    image = layout_of(tmp_path, {places.CHECK: script.encode()})
+    image = layout_of(tmp_path, {IN_IMAGE.check: script.encode()})
     train_on("gpu:1")
     code, report = envbuild_json(
         "validate", image, *ON_SLURM, "--gres=gpu:1", "--nodes=gpu[1-1]", "--partition=gpu"
@@ -124,8 +124,8 @@ def test_a_running_job_outlives_a_failed_squeue(cluster, tmp_path):
         f"until {tool('squeue')} -h --states=running | grep -q .; do sleep 0.1; done\n"
     )
     sbatch.chmod(0o755)
-    script = check_that_prints(CPU_PASS)[places.CHECK].replace(b"echo starting", b"sleep 1")
-    image = layout_of(tmp_path / "image", {places.CHECK: script})
+    script = check_that_prints(CPU_PASS)[IN_IMAGE.check].replace(b"echo starting", b"sleep 1")
+    image = layout_of(tmp_path / "image", {IN_IMAGE.check: script})
     env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     _, report = envbuild_json("validate", image, *ON_SLURM, "--cpu", "--wait=0", env=env)
     assert (failed.exists(), report["nodes"][0]["status"]) == (True, "passed")
@@ -177,7 +177,7 @@ def test_with_no_slurm_a_dry_run_still_prints_and_text_stays_text(tmp_path):
     bare = {"PATH": str(tmp_path)}
     done = envbuild("validate", "tf1.15-cu10.0", *ON_SLURM, "--dry-run", "--nodes=a,b", env=bare)
     assert done.stdout.count("#!/bin/sh") == 2
-    assert shlex.split(done.stdout.splitlines()[-1])[-3:] == ["tf1.15-cu10.0.sif", places.CHECK, "--json"]
+    assert shlex.split(done.stdout.splitlines()[-1])[-3:] == ["tf1.15-cu10.0.sif", IN_IMAGE.check, "--json"]
     assert envbuild("validate", "tf1.15-cu10.0", *ON_SLURM, env=bare).returncode == 3
     assert (
         envbuild("validate", "tf1.15-cu10.0", *ON_SLURM, "--dry-run", "--account=a\nreboot").returncode == 2

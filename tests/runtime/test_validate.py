@@ -8,8 +8,8 @@ import msgspec
 import pytest
 
 from envbuild.checks.results import results_for
-from envbuild.image import places
 from envbuild.image.layout import read_layout
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import Store
 from envbuild.matrix import catalogue, hosts
 from envbuild.runtime import docker as engine
@@ -25,7 +25,7 @@ def statuses(report):
 
 def with_own_checks(*commands):
     environment = msgspec.structs.replace(catalogue.environment("tf1.15-cu10.0"), checks=commands)
-    return {places.ENVIRONMENT: msgspec.json.encode(environment)}
+    return {IN_IMAGE.environment: msgspec.json.encode(environment)}
 
 
 def test_a_cpu_pass_is_reported_and_recorded(tiny, runtime):
@@ -87,9 +87,9 @@ def test_own_checks_do_not_run_once_ours_failed(tmp_path, docker_engine):
 
 @pytest.mark.parametrize("command", [["validate"], ["run"]])
 def test_an_environment_with_an_unknown_key_is_refused_and_not_half_read(tmp_path, docker_engine, command):
-    newer = json.loads(with_own_checks("false")[places.ENVIRONMENT]) | {"gpus_needed": 2}
+    newer = json.loads(with_own_checks("false")[IN_IMAGE.environment]) | {"gpus_needed": 2}
     image = layout_of(
-        tmp_path, check_that_prints(CPU_PASS) | {places.ENVIRONMENT: json.dumps(newer).encode()}
+        tmp_path, check_that_prints(CPU_PASS) | {IN_IMAGE.environment: json.dumps(newer).encode()}
     )
     done = envbuild(*command, image, "--cpu", input="")
     assert done.returncode == 3
@@ -99,7 +99,7 @@ def test_an_environment_with_an_unknown_key_is_refused_and_not_half_read(tmp_pat
 
 def test_a_probe_that_dies_is_diagnosed_from_its_output(tmp_path, docker_engine):
     line = "ImportError: libcudnn.so.7: cannot open shared object file: No such file or directory"
-    image = layout_of(tmp_path, {places.CHECK: f"#!/bin/sh\necho '{line}' >&2".encode()})
+    image = layout_of(tmp_path, {IN_IMAGE.check: f"#!/bin/sh\necho '{line}' >&2".encode()})
     code, report = envbuild_json("validate", image, "--cpu")
     assert (code, causes_in(report)) == (1, ["cudnn-missing", "check-failed"])
     assert report["findings"][1]["evidence"] == [line]

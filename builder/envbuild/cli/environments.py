@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from envbuild.cli.options import Driver, Env, Gpu, Json
 from envbuild.cli.output import finish
+from envbuild.matrix.environment import Base
 from envbuild.probe.text import table
 
 if TYPE_CHECKING:
@@ -130,7 +131,7 @@ def environment_json(environment: "Environment") -> dict[str, object]:
         "as_of": environment.as_of,
         "driver": driver_floor(environment.libraries),
         "gpu_range": gpu_range(environment.libraries),
-        "needs_cuda_base": environment.needs_cuda_base,
+        "needs_cuda_base": environment.base_kind is Base.CUDA,
         "variables": environment.variables,
         "workarounds": environment.workarounds,
         "passed": [run for run in runs() if run.environment == environment.name],

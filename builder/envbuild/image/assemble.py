@@ -6,10 +6,11 @@ from typing import Any
 
 import msgspec
 
-from envbuild.image import oci, places
+from envbuild.image import oci
 from envbuild.image.guest.cuda_links import all_links
 from envbuild.image.layer import Layer, kept_layer
 from envbuild.image.own_files import own_entries
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.plan import PlannedLayer, plan_layers
 from envbuild.image.settings import container_settings, labels
 from envbuild.image.small_layers import small_layer
@@ -46,12 +47,15 @@ def assemble(
         from envbuild.image.package_layers import make_layers
 
         layers |= make_layers(store, downloads, lock, lacking, fresh=fresh, on_layer=announce)
-    links = all_links((link for layer in layers.values() for link in layer.cuda_links), places.CUDA_HOME)
-    own = [*own_entries(downloads, lock), *(symlink(link, target) for link, target in links.items())]
+    links = all_links((link for layer in layers.values() for link in layer.cuda_links), IN_IMAGE.cuda_home)
+    own = [
+        *own_entries(downloads, lock, IN_IMAGE),
+        *(symlink(link, target) for link, target in links.items()),
+    ]
     stack = [(layers[plan.key], plan.summary) for plan in plans]
     stack.append((small_layer(store, own, fresh=fresh), "envbuild: entry point, check and lock"))
     config = {
-        "architecture": "amd64",
+        "architecture": environment.platform.architecture,
         "os": "linux",
         "created": _CREATED,
         "config": container_settings(environment, base.settings if base else {}),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from envbuild.blobs import Blobs, digest_of_file
 from envbuild.errors import BadInput
-from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import store_folder
 from envbuild.lock.downloads import cache_folder
 from envbuild.lock.lockfile import parse_lock
@@ -45,7 +45,7 @@ def _is_as_rendered(folder: Path, path: Path) -> bool:
         if name.endswith(".tar.gz"):
             return Blobs(store_folder()).path(digest_of_file(path)).exists()
         with tarfile.open(folder / _OWN_LAYER) as layer:
-            lock = file.read() if (file := layer.extractfile(places.LOCK.lstrip("/"))) else b""
+            lock = file.read() if (file := layer.extractfile(IN_IMAGE.lock.lstrip("/"))) else b""
         if name == LOCK_FILE:
             return path.read_bytes() == lock
         digest, packages = digest_of_file(path), [package for _, package in parse_lock(lock).installed()]

@@ -8,13 +8,13 @@ from envbuild.image import places, settings
 from envbuild.image.layer import Layer
 from envbuild.image.own_files import GUEST, own_entries
 from envbuild.image.package_layers import make_layers
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.plan import plan_layers
 from envbuild.image.small_layers import project_layer, small_layer, source_layer
 from envbuild.image.steps import SOURCE, install_steps, setup_steps
 from envbuild.image.store import Store
 from envbuild.lock.downloads import Downloads
 from envbuild.lock.lockfile import lock_text
-from envbuild.lock.locking import on_own_system
 from envbuild.lock.model import LOCK_FILE, Lock
 from envbuild.lock.source_builds import wheel_of
 from envbuild.lock.system import system
@@ -30,13 +30,13 @@ def dockerfile(project: Project, lock: Lock) -> str:
         "Dockerfile.j2",
         environment=environment,
         lock=lock,
+        paths=IN_IMAGE,
         places=places,
         description=labels["org.opencontainers.image.description"],
-        own_system=on_own_system(environment),
         codename=system().codename,
         pip_wheel=next((package.filename for package in lock.pip if package.name == "pip"), None),
-        search_paths=settings.search_paths(environment),
-        variables=settings.variables(environment),
+        search_paths=settings.search_paths(environment, IN_IMAGE),
+        variables=settings.variables(environment, IN_IMAGE),
         labels=labels,
         install_steps=list(install_steps(environment, project.folder)),
         setup_steps=list(setup_steps(environment)),
@@ -57,7 +57,7 @@ def write_context(store: Store, project: Project, lock: Lock, folder: Path, *, f
     make_layers(
         store, downloads, lock, debian, fresh=fresh, on_layer=lambda _, layer: put_layer("debian", layer)
     )
-    put_layer("envbuild", small_layer(store, list(own_entries(downloads, lock)), fresh=fresh))
+    put_layer("envbuild", small_layer(store, list(own_entries(downloads, lock, IN_IMAGE)), fresh=fresh))
     if project.folder:
         for number, step in enumerate(install_steps(project.environment, project.folder), 1):
             if step.source:

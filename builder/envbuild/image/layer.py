@@ -20,6 +20,7 @@ from envbuild.files import CHUNK
 from envbuild.image import oci, places
 from envbuild.image.contents.scan import LayerScanner
 from envbuild.image.guest.cuda_links import link_for
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import Store
 from envbuild.image.tar_headers import encoded, tar_header
 from envbuild.packages.entries import Entry, folder
@@ -75,7 +76,7 @@ def _write(store: Store, entries: Iterable[Entry], helpers: Executor, advance: A
         if (parent := posixpath.dirname(entry.path)) not in written:
             add(folder(parent, places.SHARED_FOLDERS.get(parent, 0o755)))
         written.add(entry.path)
-        if link := link_for(entry.path, places.PREFIX):
+        if link := link_for(entry.path, IN_IMAGE.prefix):
             links.add(link)
         header = tar_header(entry)
         stream.write(encoded(header))

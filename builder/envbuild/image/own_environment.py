@@ -3,7 +3,7 @@
 import msgspec
 
 from envbuild.errors import CannotDo
-from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.matrix.environment import Environment
 
 
@@ -12,5 +12,5 @@ def parse_environment(document: bytes) -> Environment:
     try:
         return msgspec.json.decode(document, type=Environment)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        message = f"This envbuild cannot read the image's {places.ENVIRONMENT}: {error}."
+        message = f"This envbuild cannot read the image's {IN_IMAGE.environment}: {error}."
         raise CannotDo(message, "A newer envbuild probably made the image. Upgrade envbuild.") from None

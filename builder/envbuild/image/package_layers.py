@@ -5,10 +5,10 @@ from concurrent.futures import Executor, Future, as_completed
 from pathlib import Path
 from threading import Semaphore
 
-from envbuild.image import places
 from envbuild.image.bytecode import with_bytecode
 from envbuild.image.debian_system import system_entries
 from envbuild.image.layer import Layer, layer_for
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.plan import PlannedLayer
 from envbuild.image.store import Store
 from envbuild.lock.downloads import CONNECTIONS, Downloads
@@ -54,7 +54,7 @@ def make_layers(
             package: network.submit(downloads.fetch, kind, package, network.watching(downloaded))
             for kind, package in missing
         }
-        contents = Contents(downloads, lock, compilers)
+        contents = Contents(downloads, lock, IN_IMAGE.prefix, compilers)
 
         def make(plan: PlannedLayer) -> Layer:
             for package in fetches.keys() & plan.packages:
@@ -74,8 +74,8 @@ def make_layers(
 class Contents:
     """The entries of each planned layer."""
 
-    def __init__(self, downloads: Downloads, lock: Lock, compilers: Executor) -> None:
-        self.downloads, self.lock, self.compilers = downloads, lock, compilers
+    def __init__(self, downloads: Downloads, lock: Lock, prefix: str, compilers: Executor) -> None:
+        self.downloads, self.lock, self.prefix, self.compilers = downloads, lock, prefix, compilers
         self.python = downloads.environment.python
         self.interpreter = once(lambda: bare_python(downloads, lock.conda))
 
@@ -87,9 +87,9 @@ class Contents:
 
     def _installed(self, plan: PlannedLayer, package: Package) -> Iterator[Entry]:
         if plan.kind == "conda":
-            return conda_entries(*conda_archive(self.downloads, package), places.PREFIX, self.python)
+            return conda_entries(*conda_archive(self.downloads, package), self.prefix, self.python)
         wheel, _ = wheel_of(self.downloads, self.lock, package)
-        return wheel_entries(wheel, package.name, places.PREFIX, self.python)
+        return wheel_entries(wheel, package.name, self.prefix, self.python)
 
 
 class _Share:

@@ -1,17 +1,7 @@
-"""Where things are inside an image."""
+"""Where things are inside an image, or inside any other folder that an environment is installed in."""
 
-PREFIX = "/opt/env"  # Python, and the conda and pip packages.
-OWN = "/opt/envbuild"
-# Links to the CUDA libraries and tools, wherever their packages put them. /usr/local/cuda points here.
-CUDA_HOME = f"{OWN}/cuda"
-ENTRYPOINT = f"{OWN}/bin/entrypoint"
-CHECK = f"{OWN}/bin/envbuild-check"
-PROBE = f"{OWN}/probe"
-BRIEFING = f"{PROBE}/briefing.json"
-LOCK = f"{OWN}/envbuild.lock"
-CONSTRAINTS = f"{OWN}/constraints.txt"
-ENVIRONMENT = f"{OWN}/environment.json"
-CPU_STUBS = f"{OWN}/cpu-stubs"  # A libcuda that only returns errors. On the loader's path for CPU runs alone.
+from dataclasses import dataclass
+
 USER_BASE = "/var/local/python"  # Where pip installs for a user who is not root, in place of ~/.local.
 WORKDIR = "/workspace"
 SHARED_FOLDERS = dict.fromkeys((USER_BASE, WORKDIR, "/tmp"), 0o1777)  # Any user may write there.
@@ -19,8 +9,50 @@ SHARED_FOLDERS = dict.fromkeys((USER_BASE, WORKDIR, "/tmp"), 0o1777)  # Any user
 NAME_LABEL = "dev.envbuild.name"
 
 
-def site_packages(python: str) -> str:
-    return f"{PREFIX}/lib/python{python}/site-packages"
+@dataclass(frozen=True)
+class InstallPaths:
+    prefix: str  # Python, and the conda and pip packages.
+    own: str  # envbuild's own files.
+
+    def site_packages(self, python: str) -> str:
+        return f"{self.prefix}/lib/python{python}/site-packages"
+
+    @property
+    def cuda_home(self) -> str:
+        """Links to the CUDA libraries and tools, wherever their packages put them."""
+        return f"{self.own}/cuda"
+
+    @property
+    def entry_point(self) -> str:
+        return f"{self.own}/bin/entrypoint"
+
+    @property
+    def check(self) -> str:
+        return f"{self.own}/bin/envbuild-check"
+
+    @property
+    def probe(self) -> str:
+        return f"{self.own}/probe"
+
+    @property
+    def lock(self) -> str:
+        return f"{self.own}/envbuild.lock"
+
+    @property
+    def constraints(self) -> str:
+        return f"{self.own}/constraints.txt"
+
+    @property
+    def environment(self) -> str:
+        return f"{self.own}/environment.json"
+
+    @property
+    def cpu_stubs(self) -> str:
+        """A libcuda that only returns errors. It is on the loader's path for CPU runs alone."""
+        return f"{self.own}/cpu-stubs"
+
+
+IN_IMAGE = InstallPaths("/opt/env", "/opt/envbuild")
 
 
 def local_tag(name: str) -> str:

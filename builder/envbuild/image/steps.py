@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from envbuild.lock.system import on_own_system
-from envbuild.matrix.environment import Environment
+from envbuild.matrix.environment import Base, Environment
 from envbuild.project.validation import is_path
 
 # Where an extension's own folder is while it is compiled.
@@ -26,13 +25,13 @@ class Step:
 
 def install_steps(environment: Environment, folder: Path | None) -> Iterator[Step]:
     """These come before the project's code is copied, so that editing it does not repeat them."""
-    if environment.debian and not on_own_system(environment):
+    if environment.debian and environment.base_kind is not Base.NONE:
         names = shlex.join(environment.debian)
         install = f"apt-get update && {_APT_INSTALL} {names}"
         command = f"dpkg -s {names} >/dev/null 2>&1 || ({install} && rm -rf /var/lib/apt/lists/*)"
         yield Step(f"the base's packages {names}", command)
     pip = "python3 -m pip install --no-cache-dir"
-    if environment.framework_in_base and (wanted := _besides_the_framework(environment)):
+    if environment.base_kind is Base.FRAMEWORK and (wanted := _besides_the_framework(environment)):
         yield Step("Python packages for the base", f"{pip} -- {shlex.join(wanted)}")
     # With no GPU to look at, a build would otherwise leave its CUDA code out.
     built_for = ";".join(environment.libraries[0].sass if environment.libraries else ())

@@ -12,11 +12,12 @@ from envbuild.errors import BadInput, CannotDo
 from envbuild.lock import mirrors
 from envbuild.lock.downloads import cache_folder
 from envbuild.lock.model import Package
+from envbuild.matrix.environment import Platform
 from envbuild.terminal import without_credentials
 
 
 def pin_conda(
-    specs: Sequence[str], glibc: str, cuda: str, keep: Iterable[Package] = ()
+    specs: Sequence[str], platform: Platform, glibc: str, cuda: str, keep: Iterable[Package] = ()
 ) -> tuple[Package, ...]:
     """Solves for the image, not for this machine. `keep` holds as far as `specs` allows."""
     facts = {"__unix": "0", "__linux": "5.10", "__glibc": glibc, "__cuda": ".".join(cuda.split(".")[:2])}
@@ -27,7 +28,9 @@ def pin_conda(
         for name, version in facts.items()
     ]
     try:
-        records = asyncio.run(_solve([rattler.MatchSpec(spec) for spec in specs], virtual, list(keep)))
+        records = asyncio.run(
+            _solve([rattler.MatchSpec(spec) for spec in specs], platform, virtual, list(keep))
+        )
     except exceptions.InvalidMatchSpecError as error:
         raise BadInput(f"A conda requirement is malformed: {error}.") from None
     except exceptions.SolverError as error:
@@ -43,10 +46,13 @@ def pin_conda(
 
 
 async def _solve(
-    specs: list[rattler.MatchSpec], virtual: list[rattler.GenericVirtualPackage], keep: list[Package]
+    specs: list[rattler.MatchSpec],
+    platform: Platform,
+    virtual: list[rattler.GenericVirtualPackage],
+    keep: list[Package],
 ) -> list[rattler.RepoDataRecord]:
     gateway, channels = _gateway(cache_folder() / "conda-index"), [rattler.Channel(mirrors.conda_forge())]
-    platforms = [rattler.Subdir("linux-64"), rattler.Subdir("noarch")]
+    platforms = [rattler.Subdir(platform.conda), rattler.Subdir("noarch")]
     found = await gateway.query(channels, platforms, [package.name for package in keep], recursive=False)
     files = {package.filename for package in keep}
     locked = [record for records in found for record in records if record.file_name in files]

@@ -14,35 +14,37 @@ from envbuild.errors import BadInput, CannotDo, did_you_mean
 from envbuild.lock.debian_release import fetch_release, suite_root
 from envbuild.lock.model import Package
 from envbuild.lock.system import system
+from envbuild.matrix.environment import Platform
 
-_INDEX = "main/binary-amd64/Packages.xz"
 # The image is assembled with /usr merged, which is all that usrmerge, and the Perl behind it, would do.
 _PREFERRED = ("usr-is-merged",)
 
 
-def pin_debian(cache: Blobs, wanted: Iterable[str]) -> tuple[tuple[Package, ...], tuple[Package, ...]]:
+def pin_debian(
+    cache: Blobs, platform: Platform, wanted: Iterable[str]
+) -> tuple[tuple[Package, ...], tuple[Package, ...]]:
     """The base system, and what `wanted` adds to it."""
-    archive = _Archive(cache)
+    archive = _Archive(cache, platform)
     base = archive.closure([*_PREFERRED, *archive.essential, *system().packages], set())
     added = archive.closure(wanted, base) - base
     return tuple(map(archive.pin, sorted(base))), tuple(map(archive.pin, sorted(added)))
 
 
-def unknown_to_debian(cache: Blobs, names: Iterable[str]) -> list[str]:
-    archive = _Archive(cache)
+def unknown_to_debian(cache: Blobs, platform: Platform, names: Iterable[str]) -> list[str]:
+    archive = _Archive(cache, platform)
     return [name for name in names if name not in archive.stanzas and name not in archive.providers]
 
 
 class _Archive:
     """Keeps 60,000 stanzas as text and parses the few that are used."""
 
-    def __init__(self, cache: Blobs) -> None:
+    def __init__(self, cache: Blobs, platform: Platform) -> None:
         self.stanzas: dict[str, tuple[str, str]] = {}
         self.providers: dict[str, set[str]] = {}
         self.essential: list[str] = []
         codename = system().codename
         for source, suite in (("main", codename), ("security", f"{codename}-security")):
-            for stanza in filter(None, _index(cache, source, suite).split("\n\n")):
+            for stanza in filter(None, _index(cache, platform, source, suite).split("\n\n")):
                 self._add(source, stanza)
 
     def _add(self, source: str, stanza: str) -> None:
@@ -88,20 +90,21 @@ def _field(stanza: str, key: str) -> str:
     return stanza.partition(f"\n{key}: ")[2].partition("\n")[0]
 
 
-def _index(cache: Blobs, source: str, suite: str) -> str:
+def _index(cache: Blobs, platform: Platform, source: str, suite: str) -> str:
+    name = f"main/binary-{platform.architecture}/Packages.xz"
     root, release = suite_root(source, suite), fetch_release(source, suite)
-    sha256 = next((row["sha256"] for row in release.get("SHA256", ()) if row["name"] == _INDEX), None)
+    sha256 = next((row["sha256"] for row in release.get("SHA256", ()) if row["name"] == name), None)
     if not sha256:
-        raise CannotDo(f"The Debian mirror has no index of {suite} for amd64.", cause="source-unreachable")
+        raise CannotDo(f"The Debian mirror has no {name} for {suite}.", cause="source-unreachable")
 
     def get(headers: dict[str, str]) -> requests.Response:
         # A cache may hold the Release file of one day and the index of another. By hash, they always agree.
         if release.get("Acquire-By-Hash") == "yes":
-            response = http.get(f"{root}/{posixpath.dirname(_INDEX)}/by-hash/SHA256/{sha256}", headers)
+            response = http.get(f"{root}/{posixpath.dirname(name)}/by-hash/SHA256/{sha256}", headers)
             if response.ok:
                 return response
             response.close()
-        return http.get(f"{root}/{_INDEX}", headers)
+        return http.get(f"{root}/{name}", headers)
 
     try:
         path = http.download(cache, f"sha256:{sha256}", get, lambda _: None)

@@ -8,14 +8,14 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 
 from envbuild.lock.model import Kind, Lock, Package
-from envbuild.lock.system import on_own_system, system
-from envbuild.matrix.environment import Environment
+from envbuild.lock.system import system
+from envbuild.matrix.environment import Base, Environment
 from envbuild.matrix.markers import holds_in_image
 
 
 def find_gaps(environment: Environment, lock: Lock) -> dict[Kind, list[str]]:
     """It opens packages only where a name is not in the lock, since one may come under another name."""
-    if environment.framework_in_base:
+    if environment.base_kind is Base.FRAMEWORK:
         return {}
     gaps: dict[Kind, list[str]] = {
         "debian": _debian_gaps(environment, lock),
@@ -44,7 +44,7 @@ def read_conda_distributions(environment: Environment, conda: tuple[Package, ...
 def _debian_gaps(environment: Environment, lock: Lock) -> list[str]:
     packages = [*lock.base, *lock.debian]
     missing = {*system().packages, *environment.debian} - {one.name for one in packages}
-    if not missing or not on_own_system(environment):
+    if not missing or environment.base_kind is not Base.NONE:
         return []
     from envbuild.lock.downloads import Downloads
     from envbuild.packages.deb import control_fields, deb_control

@@ -18,8 +18,7 @@ from envbuild.lock.lockfile import changes, lock_text, read_lock
 from envbuild.lock.model import LOCK_FILE, Lock, Package
 from envbuild.lock.permissions import permissions
 from envbuild.lock.system import glibc_of, system
-from envbuild.lock.system import on_own_system as on_own_system
-from envbuild.matrix.environment import Environment
+from envbuild.matrix.environment import Base, Environment
 from envbuild.places import IMAGES, home
 from envbuild.project.load import Project
 from envbuild.terminal import say
@@ -36,9 +35,9 @@ class Inputs(NamedTuple):
 
     @classmethod
     def of(cls, wanted: Environment) -> "Inputs":
-        common = wanted.python, glibc_of(wanted), wanted.framework_in_base
+        common = wanted.python, glibc_of(wanted), wanted.base_kind is Base.FRAMEWORK
         parts = (
-            (system().codename, system().packages, sorted(wanted.debian), on_own_system(wanted)),
+            (system().codename, system().packages, sorted(wanted.debian), wanted.base_kind is Base.NONE),
             (common, sorted(wanted.conda), wanted.cuda if wanted.conda else None, system().tools),
             (
                 common,
@@ -134,7 +133,7 @@ def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) ->
 
     wanted, downloads = Inputs.of(environment), Downloads(environment)
     lock = Lock(1, str(wanted), as_of=environment.as_of)
-    if environment.framework_in_base:
+    if environment.base_kind is Base.FRAMEWORK:
         return lock
     say(f"Locking {environment.name}")
     known = [old] if old else []
@@ -149,10 +148,10 @@ def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) ->
 
     if same := answered("debian"):
         lock = replace(lock, base=same.base, debian=same.debian)
-    elif on_own_system(environment):
+    elif environment.base_kind is Base.NONE:
         from envbuild.lock.debian import pin_debian
 
-        base, added = pin_debian(downloads, environment.debian)
+        base, added = pin_debian(downloads, environment.platform, environment.debian)
         lock = replace(lock, base=base, debian=added)
 
     if same := answered("conda"):
@@ -161,8 +160,10 @@ def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) ->
         from envbuild.lock.conda import pin_conda
 
         specs = [f"python {environment.python}.*", *environment.conda]
-        conda = pin_conda(specs, glibc_of(environment), environment.cuda, old.conda)
-        tools = pin_conda(system().tools, system().foreign_glibc, system().driver_stub_cuda, old.tools)
+        conda = pin_conda(specs, environment.platform, glibc_of(environment), environment.cuda, old.conda)
+        tools = pin_conda(
+            system().tools, environment.platform, system().foreign_glibc, system().driver_stub_cuda, old.tools
+        )
         lock = replace(lock, conda=conda, tools=tools)
 
     if (same := answered("pip")) and conda_python_packages(same.conda) == conda_python_packages(lock.conda):

@@ -19,6 +19,7 @@ from envbuild.lock.index_pages import address_on
 from envbuild.lock.model import DIRECT, GIT, PYPI, STAND_IN, Package
 from envbuild.lock.stand_ins import stand_in_filename, stand_in_wheel
 from envbuild.lock.system import glibc_of
+from envbuild.matrix.environment import Platform
 
 
 def pinned_package(downloads: Downloads, row: dict[str, Any]) -> Package:
@@ -33,7 +34,7 @@ def pinned_package(downloads: Downloads, row: dict[str, Any]) -> Package:
         direct_address(environment, name)
         commit = row["vcs"]["commit-id"]
         return Package(name, version, GIT, commit, 0, hashlib.sha256(commit.encode()).hexdigest())
-    ranks = tag_ranks(environment.python, glibc_of(environment))
+    ranks = tag_ranks(environment.python, environment.platform, glibc_of(environment))
 
     def rank(wheel: dict[str, Any]) -> int:
         return min(ranks.get(tag, len(ranks)) for tag in parse_wheel_filename(_filename(wheel))[3])
@@ -64,15 +65,15 @@ def _index_of(downloads: Downloads, name: str, filename: str) -> str:
 
 
 @cache
-def tag_ranks(python: str, glibc: str) -> dict[tags.Tag, int]:
+def tag_ranks(python: str, platform: Platform, glibc: str) -> dict[tags.Tag, int]:
     major, minor = map(int, python.split("."))
-    old_names = {17: "manylinux2014_x86_64", 12: "manylinux2010_x86_64", 5: "manylinux1_x86_64"}
+    old_names = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
     platforms = [
-        name
+        f"{name}_{platform.machine}"
         for level in range(int(glibc.split(".")[1]), 4, -1)
-        for name in (f"manylinux_2_{level}_x86_64", old_names.get(level))
+        for name in (f"manylinux_2_{level}", old_names.get(level))
         if name
-    ] + ["linux_x86_64"]
+    ] + [f"linux_{platform.machine}"]
     interpreter = f"cp{major}{minor}"
     supported = [
         *tags.cpython_tags((major, minor), [interpreter + "m" * (minor < 8)], platforms),

@@ -178,7 +178,9 @@ class _Resolution:
         kept = [{"name": package.name, "version": package.version} for package in self.keep]
         output = self.folder / "pylock.toml"
         output.write_text(tomli_w.dumps({"lock-version": "1.0", "created-by": "envbuild", "packages": kept}))
-        platform = f"x86_64-manylinux_{glibc_of(self.environment).replace('.', '_')}"
+        platform = (
+            f"{self.environment.platform.machine}-manylinux_{glibc_of(self.environment).replace('.', '_')}"
+        )
         arguments = ["pip", "compile", "pyproject.toml", "--constraints=constraints.txt", "-o", output.name]
         arguments += ["--find-links=stand-ins", f"--python={self.python}", f"--python-platform={platform}"]
         run_uv(self.environment, [*arguments, *flags], self.folder, settings)

@@ -4,7 +4,7 @@ from datetime import date
 from functools import cache
 
 from envbuild.documents import Record, load_yaml
-from envbuild.matrix.environment import Environment
+from envbuild.matrix.environment import Base, Environment
 from envbuild.places import MATRICES
 
 
@@ -32,8 +32,4 @@ def system() -> System:
 
 
 def glibc_of(environment: Environment) -> str:
-    return system().foreign_glibc if environment.needs_cuda_base else system().glibc
-
-
-def on_own_system(environment: Environment) -> bool:
-    return not (environment.base or environment.needs_cuda_base)
+    return system().foreign_glibc if environment.base_kind is Base.CUDA else system().glibc

@@ -31,7 +31,7 @@ def conda_archive(downloads: Downloads, package: Package) -> tuple[Path, str]:
 
 def toolbox(downloads: Downloads, packages: Sequence[Package]) -> Path:
     """Their prefix, unpacked again if anything in it has changed."""
-    if platform.machine() != "x86_64" or platform.libc_ver()[0] != "glibc":
+    if platform.machine() != downloads.environment.platform.machine or platform.libc_ver()[0] != "glibc":
         raise CannotDo("Building runs the image's Python, so it needs x86-64 Linux with glibc.")
     key = key_of([package.sha256 for package in packages], str(downloads.root))[:16]
     prefix = downloads.root / "tools" / key

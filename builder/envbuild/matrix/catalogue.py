@@ -6,7 +6,7 @@ from envbuild.documents import load_yaml
 from envbuild.errors import BadInput, Fault, did_you_mean
 from envbuild.matrix import names
 from envbuild.matrix.applications import applications
-from envbuild.matrix.environment import Environment
+from envbuild.matrix.environment import Base, Environment
 from envbuild.matrix.recipe import environment_of, is_unbuilt_variant
 from envbuild.places import MATRICES
 
@@ -42,7 +42,7 @@ def remark(environment: Environment) -> str:
     """What a list should say beside an environment that a plain `build` may not give."""
     if (application := applications().get(environment.name)) and application.not_buildable:
         return "cannot be built"
-    if environment.needs_cuda_base:
+    if environment.base_kind is Base.CUDA:
         return "needs --base"
     return "unbuilt" if is_unbuilt_variant(environment) else ""
 

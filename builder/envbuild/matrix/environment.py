@@ -1,6 +1,8 @@
 """What an image should hold. The matrix and users' manifests make one; every later stage reads it."""
 
+import re
 from datetime import date
+from enum import Enum
 from typing import Literal, NamedTuple
 
 from msgspec import field
@@ -51,6 +53,15 @@ class Platform(NamedTuple):
 X86_64 = Platform("x86_64", "amd64", "linux-64")
 
 
+class Base(Enum):
+    """How much of an environment comes from a base image, and not from locked packages."""
+
+    NONE = "none"  # Debian is unpacked from its packages.
+    SYSTEM = "system"
+    CUDA = "cuda"  # The system, and a CUDA that is in no package.
+    FRAMEWORK = "framework"  # The system, CUDA, Python and the framework.
+
+
 class Environment(Record, frozen=True, kw_only=True):
     name: str
     framework: Framework
@@ -70,6 +81,7 @@ class Environment(Record, frozen=True, kw_only=True):
     conda: tuple[str, ...] = ()  # conda-forge match specs, besides Python.
     debian: tuple[str, ...] = ()  # Besides the base system.
     variables: dict[str, str] = field(default_factory=dict)
+    # These three are how images store it. Code asks `base_kind`.
     base: str | None = None  # An image to build on, in place of Debian from its packages.
     needs_cuda_base: bool = False  # Its CUDA is in no package, so it builds only on a base that has it.
     framework_in_base: bool = False  # The base brings its own Python and framework.
@@ -86,3 +98,15 @@ class Environment(Record, frozen=True, kw_only=True):
     def platform(self) -> Platform:
         """The tables describe no other, so it is not stored."""
         return X86_64
+
+    @property
+    def base_kind(self) -> Base:
+        if self.framework_in_base:
+            return Base.FRAMEWORK
+        return Base.CUDA if self.needs_cuda_base else Base.SYSTEM if self.base else Base.NONE
+
+    @property
+    def framework_requirement(self) -> str:
+        """The pinned requirement on the GPU build, with its extras."""
+        named = (text for text in self.pip if re.split(r"[\[=<>; @]", text)[0] == self.package)
+        return next(named, f"{self.package}=={self.version}")

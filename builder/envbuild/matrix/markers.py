@@ -3,11 +3,11 @@
 from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
 
 from envbuild.errors import BadInput
+from envbuild.matrix.environment import X86_64, Platform
 
-_IMAGE = {
+_LINUX = {
     "implementation_name": "cpython",
     "os_name": "posix",
-    "platform_machine": "x86_64",
     "platform_python_implementation": "CPython",
     "platform_release": "5.10.0",
     "platform_system": "Linux",
@@ -16,10 +16,18 @@ _IMAGE = {
 }
 
 
+def marker_environment(full_version: str, platform: Platform = X86_64) -> dict[str, str]:
+    """The values that markers are evaluated with, for CPython on Linux."""
+    return _LINUX | {
+        "platform_machine": platform.machine,
+        "python_version": full_version.rpartition(".")[0],
+        "python_full_version": full_version,
+        "implementation_version": full_version,
+    }
+
+
 def holds_in_image(marker: Marker | None, python: str, where: str) -> bool:
-    full = f"{python}.20"
-    facts = _IMAGE | {"python_version": python, "python_full_version": full, "implementation_version": full}
     try:
-        return not marker or marker.evaluate(facts)
+        return not marker or marker.evaluate(marker_environment(f"{python}.20"))
     except (UndefinedComparison, UndefinedEnvironmentName) as error:
         raise BadInput(f"{where}: the marker `{marker}` makes no sense: {error}") from None

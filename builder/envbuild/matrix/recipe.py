@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from envbuild.findings import Finding, finding
-from envbuild.matrix.environment import Environment, GpuLibrary, Index
+from envbuild.matrix.environment import Base, Environment, GpuLibrary, Index
 from envbuild.matrix.faults import faults_of
 from envbuild.matrix.features import own_ptxas_library, triton_libraries
 from envbuild.matrix.fit import cudnn_library, toolkit_library
@@ -53,12 +53,13 @@ def libraries_of(build: Build) -> tuple[GpuLibrary, ...]:
 
 def caveats(environment: Environment) -> Iterator[Finding]:
     """What stands between this environment and a plain `envbuild build`."""
-    if environment.needs_cuda_base and not environment.base:
+    if environment.base_kind is Base.CUDA and not environment.base:
         message = f"CUDA {environment.cuda} is in no package, so this builds only on an image that has it."
         fix = f"Give --base an image with CUDA {environment.cuda} and cuDNN {environment.cudnn}."
         yield finding("cuda-library-missing", message, fix, severity="warning")
     if is_unbuilt_variant(environment):
-        message = f"{environment.pip[0]} comes from its makers' own index. This row is unbuilt by envbuild."
+        wanted = environment.framework_requirement
+        message = f"{wanted} comes from its makers' own index. This row is unbuilt by envbuild."
         yield finding("unbuilt-row", message, severity="note")
 
 

@@ -100,7 +100,7 @@ def _as_installed(wish: Wish, build: Build) -> str:
 
 def _changes(wishes: Sequence[Wish], build: Build, environment: Environment) -> Iterator[Finding]:
     """Whatever is not installed as it was asked for."""
-    chosen = environment.pip[0] if frameworks()[build.framework].module else build.title
+    chosen = environment.framework_requirement if frameworks()[build.framework].module else build.title
     for wish in wishes:
         if (its_framework := owning(wish.name)) == build.framework:
             yield from _framework_change(wish, build, chosen)

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from envbuild.blobs import key_of
 from envbuild.errors import BadInput
 from envbuild.matrix import catalogue
-from envbuild.matrix.environment import Environment, Index
+from envbuild.matrix.environment import Base, Environment, Index
 from envbuild.matrix.frameworks import owning
 from envbuild.matrix.hosts import Host
 from envbuild.matrix.names import parse_python
@@ -107,7 +107,7 @@ def _in_base(manifest: Manifest) -> Environment:
 
 
 def _with_tf1_api(start: Environment) -> Environment:
-    if start.framework != "tensorflow" or start.framework_in_base or numbers(start.version) < (2,):
+    if start.framework != "tensorflow" or start.base_kind is Base.FRAMEWORK or numbers(start.version) < (2,):
         raise BadInput("`tf1_api` needs TensorFlow 2 from the matrix as the framework.", "Remove the key.")
     if numbers(start.version) >= (2, 16):
         # Keras 3 has neither tf.layers nor graph mode.
@@ -121,7 +121,7 @@ def _with_tf1_api(start: Environment) -> Environment:
 
 def can_have_nvcc(environment: Environment) -> bool:
     """conda-forge has no compiler for CUDA 11 and older."""
-    return numbers(environment.cuda) >= (12,) and not environment.framework_in_base
+    return numbers(environment.cuda) >= (12,) and environment.base_kind is not Base.FRAMEWORK
 
 
 def _with_nvcc(start: Environment, *, has_base: bool) -> Environment:

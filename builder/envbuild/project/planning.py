@@ -80,7 +80,11 @@ def _settle_framework(draft: Draft, stack: Stack, host: Host) -> None:
     environment, asked = stack.environment, stack.stated.requirement
     is_python_package = frameworks()[environment.framework].module
     # No requirement can ask for the older cuDNN that some GPUs need.
-    pin = environment.pip[0] if is_python_package and "-cudnn" not in environment.name else environment.name
+    pin = (
+        environment.framework_requirement
+        if is_python_package and "-cudnn" not in environment.name
+        else environment.name
+    )
     reasons = [stack.stated.where]
     if stack.moved:
         reasons.append(f"the nearest that works, as {stack.moved}")
@@ -108,7 +112,7 @@ def _settle_framework(draft: Draft, stack: Stack, host: Host) -> None:
 def _settle_date(draft: Draft, stack: Stack) -> None:
     environment = stack.environment
     framework_day = (
-        resolve([environment.pip[0]], Host()).environment.as_of
+        resolve([environment.framework_requirement], Host()).environment.as_of
         if frameworks()[environment.framework].module
         else environment.as_of
     )

@@ -10,7 +10,7 @@ from packaging.version import Version
 from envbuild.errors import EnvbuildError, Fault
 from envbuild.findings import Finding, finding
 from envbuild.matrix.companions import companions
-from envbuild.matrix.environment import Environment, Framework
+from envbuild.matrix.environment import Base, Environment, Framework
 from envbuild.matrix.fit import fit
 from envbuild.matrix.frameworks import frameworks, owning
 from envbuild.matrix.hosts import Host
@@ -71,7 +71,7 @@ def choose_stack(question: Question) -> Stack:
         if fault.cause != "gpu-arch-unsupported":
             raise
         return _moved(question, release, f"{release} cannot work on {question.host}", fault)
-    if stack.environment.needs_cuda_base and _nearest(question, release):
+    if stack.environment.base_kind is Base.CUDA and _nearest(question, release):
         why = f"the CUDA {stack.environment.cuda} of {stack.environment.version} is in no package"
         return _moved(question, release, why, Fault(why))
     # Left open, the release follows the GPU; pins that were written for the older one are then soft.

@@ -23,6 +23,7 @@ from envbuild.lock.downloads import Vanished
 from envbuild.lock.locking import lock_for, with_current_debian
 from envbuild.lock.model import Lock
 from envbuild.lock.permissions import permissions
+from envbuild.matrix.environment import Base
 from envbuild.matrix.hosts import Host
 from envbuild.parallel import workers
 from envbuild.project.load import Project
@@ -93,7 +94,7 @@ def build_image(
 ) -> Built:
     """Quick when nothing has changed. The image is named in the store if it passes its audit."""
     environment, store = project.environment, store or Store()
-    if environment.needs_cuda_base and not (base or environment.base):
+    if environment.base_kind is Base.CUDA and not (base or environment.base):
         raise BadInput(
             f"{environment.name} needs CUDA {environment.cuda}, which is in no package.",
             f"Build it on an image that has that CUDA and cuDNN {environment.cudnn}: --base IMAGE.",

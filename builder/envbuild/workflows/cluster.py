@@ -14,6 +14,7 @@ from envbuild.checks.results import record
 from envbuild.errors import BadInput, CannotDo
 from envbuild.findings import Finding, by_severity, finding
 from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import Store
 from envbuild.runtime.base import ALL_GPUS, Container
 from envbuild.runtime.choose import RuntimeName, is_sif
@@ -160,7 +161,7 @@ def _takes_a_job(node: Node, trial: Trial) -> bool:
 
 def _job(image: NodeImage, trial: Trial) -> Job:
     gpus, variables = ((), CPU_VARIABLES) if trial.cpu else (ALL_GPUS, {})
-    container = Container(image.reference, trial.flags, places.CHECK, gpus, variables)
+    container = Container(image.reference, trial.flags, IN_IMAGE.check, gpus, variables)
     return Job(container, _JOB_SECONDS + trial.soak_seconds)
 
 

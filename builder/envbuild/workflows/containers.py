@@ -11,8 +11,8 @@ from envbuild.blobs import key_of
 from envbuild.checks.diagnose import diagnose
 from envbuild.errors import BadInput, CannotDo, Fault
 from envbuild.findings import Finding
-from envbuild.image import places
 from envbuild.image.own_environment import parse_environment
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import Store
 from envbuild.matrix.environment import Environment
 from envbuild.matrix.hosts import Host
@@ -95,7 +95,7 @@ def environment_of(ready: Ready) -> Environment | None:
     """An image from elsewhere carries its own, if envbuild made it."""
     if ready.project:
         return ready.project.environment
-    path = places.ENVIRONMENT
+    path = IN_IMAGE.environment
     if not ready.name or (text := shell_output(ready, f"[ ! -e {path} ] || cat {path}")) == "":
         return None
     if text is None:

@@ -9,10 +9,10 @@ from envbuild.blobs import digest_of, hex_of
 from envbuild.checks.results import Result, documents_for, keep, results_for
 from envbuild.errors import BadInput, CannotDo
 from envbuild.findings import Finding, finding
-from envbuild.image import places
 from envbuild.image.contents import read_files
 from envbuild.image.contents.tree import Tree
 from envbuild.image.oci import Descriptor, Image
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import Store
 from envbuild.lock.lockfile import parse_lock
 from envbuild.lock.model import LOCK_FILE
@@ -60,7 +60,7 @@ def evidence_for(store: Store, image_digest: str) -> Evidence:
 
 
 def attachments(name: str, image: Image, tree: Tree, store: Store) -> list[Attachment]:
-    lock = read_files(image, [places.LOCK]).get(places.LOCK) if tree.is_file(places.LOCK) else None
+    lock = read_files(image, [IN_IMAGE.lock]).get(IN_IMAGE.lock) if tree.is_file(IN_IMAGE.lock) else None
     bill = sbom(name, image.digest, tree, parse_lock(lock, "The image's lock") if lock else None)
     files = [Attachment(LOCK_TYPE, LOCK_FILE, lock)] if lock else []
     files.append(Attachment(SBOM_TYPE, SBOM_FILE, bill))

@@ -17,6 +17,7 @@ from envbuild.errors import CannotDo
 from envbuild.lock import mirrors
 from envbuild.lock.pylock import tag_ranks
 from envbuild.lock.system import system
+from envbuild.matrix.environment import X86_64
 from envbuild.parallel import workers
 from envbuild.project.draft import Choice, Draft, Need, pin_of, with_versions
 from envbuild.project.knowledge import known_distributions
@@ -206,7 +207,7 @@ def _releases_of(name: str) -> dict[Version, Release]:
 @cache
 def _is_for(tags: str, python: str) -> bool:
     with suppress(ValueError):
-        return any(tag in tag_ranks(python, system().glibc) for tag in parse_tag(tags))
+        return any(tag in tag_ranks(python, X86_64, system().glibc) for tag in parse_tag(tags))
     return False
 
 

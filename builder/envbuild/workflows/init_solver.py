@@ -20,7 +20,7 @@ from envbuild.lock.pypi import pin_pypi
 from envbuild.lock.source_trees import Metadata, read_published_metadata
 from envbuild.lock.system import glibc_of
 from envbuild.lock.toolbox import whole_python
-from envbuild.matrix.environment import Environment
+from envbuild.matrix.environment import Base, Environment
 from envbuild.matrix.versions import line_of
 from envbuild.places import IMAGES
 from envbuild.project.draft import Draft, pin_of
@@ -38,9 +38,13 @@ def mend_by_solver(draft: Draft, root: Path) -> None:
         return Downloads(_from_the_default_index(draft, root))
 
     environment = _from_the_default_index(draft, root)
-    if environment.framework_in_base:
+    if environment.base_kind is Base.FRAMEWORK:
         return
-    for package in unknown_to_debian(downloads(), draft.foreign_debian) if draft.foreign_debian else ():
+    for package in (
+        unknown_to_debian(downloads(), environment.platform, draft.foreign_debian)
+        if draft.foreign_debian
+        else ()
+    ):
         draft.left_out.append(f"{package} ({draft.debian.pop(package)}): Debian 12 has no such package")
     if environment.indexes:
         return
@@ -87,7 +91,9 @@ def _python_packages(environment: Environment) -> Sequence[Package]:
     for lock in filter(None, map(read_lock, sorted(IMAGES.glob(f"*/{LOCK_FILE}")))):
         if any(one.name == "python" and line_of(one.version) == environment.python for one in lock.conda):
             return lock.conda
-    return pin_conda([f"python {environment.python}.*"], glibc_of(environment), environment.cuda)
+    return pin_conda(
+        [f"python {environment.python}.*"], environment.platform, glibc_of(environment), environment.cuda
+    )
 
 
 def _mend(draft: Draft, reason: str) -> bool:

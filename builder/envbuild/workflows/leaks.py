@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import msgspec
 
-from envbuild.image import places
 from envbuild.image.contents import read_files
 from envbuild.image.contents.tree import Tree
 from envbuild.image.oci import Image
+from envbuild.image.places import IN_IMAGE
 
 # A value that begins with $ is the name of a variable, and no secret.
 _SECRET_IN_ADDRESS = re.compile(
@@ -33,6 +33,6 @@ def _records(image: Image, tree: Tree) -> Iterator[tuple[str, str]]:
     # pip notes where it took a package from, with the address's query.
     notes = (path for path in tree.paths() if path.endswith(".dist-info/direct_url.json"))
     by_pip = [path for path in notes if tree.text(f"{posixpath.dirname(path)}/INSTALLER").strip() == "pip"]
-    own = filter(tree.is_file, (places.ENVIRONMENT, places.CONSTRAINTS))
+    own = filter(tree.is_file, (IN_IMAGE.environment, IN_IMAGE.constraints))
     for path, data in sorted(read_files(image, [*by_pip, *own]).items()):
         yield path, data.decode(errors="replace")

@@ -13,7 +13,7 @@ import msgspec
 from envbuild.errors import Fault
 from envbuild.findings import Finding, finding
 from envbuild.http import ca_bundle, proxy_variables, trusting
-from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.matrix import hosts
 from envbuild.matrix.environment import Environment
 from envbuild.matrix.fit import fit
@@ -114,7 +114,7 @@ def _minding_installs(ready: Ready, environment: Environment | None, kept: Path)
         return
 
     def warn(own: dict[str, str]) -> None:
-        site = places.site_packages(environment.python)
+        site = IN_IMAGE.site_packages(environment.python)
         names = (containers.shell_output(ready, f"ls {site}") or "").split() if own else []
         if message := installs.describe_differences(own, installs.versions_in(names), kept):
             say(f"warning: {message}")

@@ -12,6 +12,7 @@ from envbuild.image import places
 from envbuild.image.contents import read_files
 from envbuild.image.oci import Image
 from envbuild.image.own_environment import parse_environment
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import Store
 from envbuild.matrix.catalogue import described
 from envbuild.matrix.fit import fit
@@ -67,7 +68,10 @@ def image_to_push(env: str, store: Store) -> Audited:
 
 def misfits(image: Image, host: Host) -> list[Finding]:
     """Warnings only, since an image may be pulled for another machine."""
-    if not host.is_known or (text := read_files(image, [places.ENVIRONMENT]).get(places.ENVIRONMENT)) is None:
+    if (
+        not host.is_known
+        or (text := read_files(image, [IN_IMAGE.environment]).get(IN_IMAGE.environment)) is None
+    ):
         return []
     try:
         found = fit(parse_environment(text).libraries, host).findings

@@ -12,6 +12,7 @@ from envbuild.checks.results import record
 from envbuild.errors import Fault
 from envbuild.findings import finding
 from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.image.store import Store
 from envbuild.matrix import hosts
 from envbuild.matrix.briefing import briefing
@@ -99,7 +100,7 @@ def report_from(stdout: str, log: bytes | bytearray, trial: Trial) -> ProbeRepor
 def _probe(ready: Ready, container: Container, trial: Trial) -> ProbeReport:
     console = Console()
     if ready.name:
-        ready.runtime.run(replace(container, entry_point=places.CHECK, command=trial.flags), console)
+        ready.runtime.run(replace(container, entry_point=IN_IMAGE.check, command=trial.flags), console)
     else:
         with NamedTemporaryFile(prefix="envbuild-briefing-") as file:
             (told := Path(file.name)).write_bytes(briefing(None))
@@ -135,7 +136,7 @@ def _with_own_checks(
 ) -> ProbeReport:
     """They run only where ours passed."""
     checks, findings = list(report.checks), []
-    container = replace(container, entry_point=places.ENTRYPOINT)
+    container = replace(container, entry_point=IN_IMAGE.entry_point)
     for command in commands:
         if not report.ok:
             checks.append(Check(command, "not-run"))

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from envbuild.blobs import key_of
 from envbuild.image import places
+from envbuild.image.places import IN_IMAGE
 from envbuild.runtime.base import Container, Mount, is_utf8
 from envbuild.runtime.caller import user_name
 from envbuild.workflows.targets import Ready
@@ -16,7 +17,7 @@ _HOME = "/var/local/home"
 # A folder of the host's must hide none of these, nor a part of them.
 _IMAGE_FOLDERS = (
     *("/bin", "/sbin", "/lib", "/lib64", "/etc", "/proc", "/sys", "/usr/bin", "/usr/sbin", "/usr/lib"),
-    *("/usr/lib64", "/usr/local/cuda", places.PREFIX, places.OWN, places.USER_BASE, _HOME, "/dev/null"),
+    *("/usr/lib64", "/usr/local/cuda", IN_IMAGE.prefix, IN_IMAGE.own, places.USER_BASE, _HOME, "/dev/null"),
 )
 _TEMPORARY = "/tmp", "/var/tmp"
 _OUTSIDE = "outside"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from envbuild.checks.audit.system import System
+from envbuild.matrix.markers import marker_environment
 
 MAX_FOLDERS = 1000
 
@@ -19,20 +20,7 @@ class Python:
 
     @property
     def markers(self) -> dict[str, str]:
-        return {
-            "python_version": self.version.rpartition(".")[0],
-            "python_full_version": self.version,
-            "implementation_version": self.version,
-            "implementation_name": "cpython",
-            "platform_python_implementation": "CPython",
-            "os_name": "posix",
-            "sys_platform": "linux",
-            "platform_system": "Linux",
-            "platform_machine": "x86_64",
-            "platform_release": "",
-            "platform_version": "",
-            "extra": "",
-        }
+        return marker_environment(self.version) | {"extra": ""}
 
 
 def python_at(system: System, executable: str) -> Python | None:
