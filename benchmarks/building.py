@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from benchmarks import peers
 from benchmarks.measuring import Table, measure
 from envbuild.blobs import Blobs
+from envbuild.lock.downloads import DownloadRecord
 from envbuild.project.load import load_project
 from tests.support.cli import ENVBUILD
 from tests.support.published import crane
@@ -68,8 +69,10 @@ def compare(env, home, runs):
 
     def cold(*flags):
         plain_pythons = Blobs(home / "downloads")
-        for key in plain_pythons.keys("plain"):
-            plain_pythons.path(plain_pythons.recall("plain", key, str)).unlink(missing_ok=True)
+        for record in plain_pythons.list_records(DownloadRecord.PLAIN_TAR):
+            plain_pythons.path(plain_pythons.read_record(DownloadRecord.PLAIN_TAR, record.name, str)).unlink(
+                missing_ok=True
+            )
         for made in ("store", "downloads/tools"):
             shutil.rmtree(home / made, ignore_errors=True)
         return measure([*ENVBUILD, "build", env, *flags])

@@ -1,8 +1,11 @@
-"""Writing files whole or not at all, and taking turns between processes."""
+"""Writing files whole or not at all, locking them, and deleting only envbuild's own."""
 
 import fcntl
 import os
-from collections.abc import Iterator
+import re
+import shutil
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -52,3 +55,29 @@ def locked(path: Path, *, shared: bool = False, waiting: str | None = None) -> I
                 say(waiting)
             fcntl.flock(file, mode)
         yield
+
+
+def find_named(folder: Path, pattern: str) -> Iterator[Path]:
+    """What matches in the folder, links aside. To the pattern, a folder's name ends in a slash."""
+    for name in os.listdir(folder) if folder.is_dir() else ():
+        path = folder / name
+        if not path.is_symlink() and re.fullmatch(pattern, name + "/" * path.is_dir()):
+            yield path
+
+
+def is_older(path: Path, days: int) -> bool:
+    return time.time() - path.stat().st_mtime >= days * 86_400
+
+
+def delete(paths: Iterable[Path]) -> int:
+    """Returns the bytes freed."""
+    freed = 0
+    for path in dict.fromkeys(paths):
+        if path.is_dir():
+            files = (f"{parent}/{name}" for parent, _, names in os.walk(path) for name in names)
+            freed += sum(os.lstat(file).st_size for file in files)
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            freed += path.stat().st_size
+            path.unlink()
+    return freed

@@ -159,7 +159,7 @@ def unreachable(what: str, url: str, error: Exception) -> CannotDo:
 
 def download(blobs: Blobs, digest: str, get: Get, advance: Advance, size: int | None = None) -> Path:
     """The blob's file, fetched unless it is here. Raises one of `FAILURES` when the server is at fault."""
-    with blobs.turn(digest):
+    with blobs.lock(digest):
         if blobs.has(digest):
             advance(blobs.path(digest).stat().st_size)
             return blobs.path(digest)

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from envbuild.checks.probe_report import Check, GpuFound, nothing_ran
-from envbuild.checks.results import documents_for, manifest_digest, passed_on_a_gpu, record, results_for
+from envbuild.checks.results import documents_for, passed_on_a_gpu, record, results_for
 from envbuild.cli.evidence import evidence_findings, evidence_text
 from envbuild.findings import finding
 from envbuild.image import oci
@@ -70,8 +70,8 @@ def test_a_damaged_result_is_not_believed(store):
 
 
 def test_a_docker_id_leads_to_the_manifest(built, store):
-    assert manifest_digest(store, built.manifest.config.digest) == built.digest
-    assert manifest_digest(store, DIGEST) is None
+    assert store.find_manifest_digest(built.manifest.config.digest) == built.digest
+    assert store.find_manifest_digest(DIGEST) is None
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ IMAGE = {IMAGE!r}
 """
 WORK = """
 store = Store()
-with store.turn("a layer"):
+with store.lock("a layer"):
     blob = store.path(store.add(b"my code"))
 record(store, IMAGE, "speech", probe_report())
 print(len(results_for(store, IMAGE)), blob)

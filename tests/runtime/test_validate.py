@@ -58,7 +58,7 @@ def test_an_image_from_elsewhere_is_given_the_probe_and_is_not_exported(foreign,
     engine.load(read_layout(foreign), "someone/else:1")
     code, report = envbuild_json("validate", "someone/else:1", "--cpu")
     assert (code, causes_in(report)) == (1, ["python-package-conflict"])
-    assert not Store().keys("blobs/sha256")
+    assert not list(Store().root.glob("blobs/sha256/*"))
     assert not docker("ps", "--all", "--quiet").stdout
 
 

@@ -17,7 +17,6 @@ from envbuild.blobs import digest_of, hex_of
 from envbuild.checks.probe_report import Check, ProbeReport
 from envbuild.checks.verdicts import verdicts
 from envbuild.files import write_whole
-from envbuild.image.oci import Manifest, decode
 from envbuild.image.store import Store
 from envbuild.matrix.hosts import Host
 from envbuild.matrix.versions import numbers
@@ -129,17 +128,6 @@ def like_host(groups: Iterable[Tally], host: Host) -> list[Tally]:
         and tally.latest.capability in capabilities
         and (not host.driver or numbers(host.driver)[:1] == numbers(tally.latest.driver or "")[:1])
     ]
-
-
-def manifest_digest(store: Store, image_id: str) -> str | None:
-    """Docker names an image by its configuration's digest. This finds the manifest, if the store has it."""
-    for digest in filter(None, (store.recall("names", key, str) for key in store.keys("names"))):
-        with suppress(FileNotFoundError):
-            if store.has(digest):
-                manifest = decode(store.path(digest).read_bytes(), Manifest, "The image's manifest")
-                if image_id in (digest, manifest.config.digest):
-                    return digest
-    return None
 
 
 def _read_stored(store: Store, image_digest: str) -> Iterator[bytes]:

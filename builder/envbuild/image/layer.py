@@ -21,7 +21,7 @@ from envbuild.image import oci, places
 from envbuild.image.contents.scan import LayerScanner
 from envbuild.image.guest.cuda_links import link_for
 from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store
+from envbuild.image.store import Store, StoreRecord
 from envbuild.image.tar_headers import encoded, tar_header
 from envbuild.packages.entries import Entry, folder
 from envbuild.parallel import cores, workers
@@ -48,7 +48,7 @@ class Layer(msgspec.Struct, frozen=True):
 
 
 def kept_layer(store: Store, key: str) -> Layer | None:
-    layer = store.recall("layers", key, Layer)
+    layer = store.read_record(StoreRecord.LAYER, key, Layer)
     return layer if layer and store.has(layer.digest) else None
 
 
@@ -56,11 +56,11 @@ def layer_for(
     store: Store, key: str, entries: Iterable[Entry], *, fresh: bool, advance: Advance = lambda _: None
 ) -> Layer:
     """The layer kept under `key`. Only if there is none, or for a `fresh` one, are `entries` read."""
-    with store.turn(key):
+    with store.lock(key):
         if fresh or not (layer := kept_layer(store, key)):
             with workers(min(cores(), _BLOCKS_IN_FLIGHT)) as helpers:
                 layer = _write(store, entries, helpers, advance)
-            store.remember("layers", key, layer)
+            store.write_record(StoreRecord.LAYER, key, layer)
     return layer
 
 

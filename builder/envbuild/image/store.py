@@ -1,14 +1,34 @@
 """The content-addressed store of layers and images."""
 
 import os
+import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from envbuild.blobs import HomeBlobs, digest_of, hex_of
-from envbuild.files import write_whole
+from envbuild.blobs import KEY, Blobs, HomeBlobs, RecordKind, digest_of, exclusive_access, hex_of
+from envbuild.errors import BadInput, did_you_mean
+from envbuild.files import delete, is_older, write_whole
 from envbuild.image.oci import Image, Manifest, decode
 from envbuild.places import chosen_home, data_home, home, is_own
+
+
+class StoreRecord(RecordKind):
+    """What the store keeps besides blobs. Each comment gives the key, then the value."""
+
+    NAME = "names"  # An image's name: its manifest's digest.
+    BUILD_OPTIONS = "build-options"  # A project: the engine and base of its last build.
+    PULL = "pulled"  # An image's name: the digest that the last pull brought.
+    LAYER = "layers"  # A hash of what decides a layer: its digests and sizes.
+    LAYER_INDEX = "layer-indexes"  # A layer's diff id: its files.
+    AUDIT = "audits"  # An image's digest: what the audit read from it.
+    EVIDENCE = "evidence"  # An image's digest: the blobs of its attached lock and SBOM.
+    LOAD = "loaded"  # An image's digest: the blobs that Docker was given for it.
+    EXPORT = "exported"  # An image in Docker: the digest of its copy here.
+    BLOB_HOLDER = "holders"  # A registry and a blob: a repository that has it.
+    UPLOAD = "uploads"  # A repository and a blob: where its upload resumes.
+    SHELL_OUTPUT = "shell-outputs"  # An image and a script: what that printed.
 
 
 def store_folder() -> Path:
@@ -37,14 +57,71 @@ class Store(HomeBlobs):
 
     def tag(self, name: str, image: Image) -> None:
         """Names an image whose other blobs are already here."""
-        self.remember("names", quote(name, safe=""), self.add(image.manifest_bytes))
+        self.write_record(StoreRecord.NAME, quote(name, safe=""), self.add(image.manifest_bytes))
 
     def named(self, name: str) -> Image | None:
-        digest = self.recall("names", quote(name, safe=""), str)
+        digest = self.read_record(StoreRecord.NAME, quote(name, safe=""), str)
         return self.image(digest) if digest else None
 
     def names(self) -> list[str]:
-        return [unquote(key) for key in self.keys("names")]
+        return [unquote(path.name) for path in self.list_records(StoreRecord.NAME)]
+
+    def find_manifest_digest(self, image_id: str) -> str | None:
+        """Docker names an image by its configuration's digest. This finds the manifest of a named image."""
+        for image in _read_named_images(self):
+            if image_id in (image.digest, image.manifest.config.digest):
+                return image.digest
+        return None
+
+
+def collect_garbage(names: set[str], days: int) -> int:
+    """Drops the named images and those older than `days`, then all that no image uses. Returns the bytes.
+
+    The home may hold other people's files too, so a file goes only if it is plainly envbuild's.
+    """
+    with exclusive_access(store_folder()) as store:
+        tags = {unquote(path.name): path for path in store.list_records(StoreRecord.NAME)}
+        for name in names - tags.keys():
+            raise BadInput(f"The store has no image {name}.", did_you_mean(name, tags) or None)
+        freed = delete(path for name, path in tags.items() if name in names or is_older(path, days))
+        used = set()
+        for image in _read_named_images(store):
+            blobs = image.manifest.config, *image.manifest.layers
+            used |= set(map(hex_of, [image.digest, *(blob.digest for blob in blobs), *image.diff_ids]))
+        for path in store.list_records(StoreRecord.EVIDENCE):
+            used |= _digests_in(path) if path.name in used else set()
+        records = (
+            path
+            for kind in StoreRecord
+            for path in store.list_records(kind)
+            if _is_stale(kind, path, used, days)
+        )
+        return freed + delete([*records, *store.list_unused(used)])
+
+
+def _is_stale(kind: StoreRecord, path: Path, used: set[str], days: int) -> bool:
+    match kind:
+        case StoreRecord.NAME | StoreRecord.BUILD_OPTIONS:
+            return False
+        case StoreRecord.AUDIT | StoreRecord.EVIDENCE | StoreRecord.LAYER_INDEX | StoreRecord.LOAD:
+            return path.name not in used
+        case StoreRecord.EXPORT | StoreRecord.LAYER | StoreRecord.PULL:
+            return used.isdisjoint(_digests_in(path))
+        case StoreRecord.BLOB_HOLDER | StoreRecord.SHELL_OUTPUT | StoreRecord.UPLOAD:
+            return is_older(path, days)
+
+
+def _digests_in(record: Path) -> set[str]:
+    return set(re.findall(KEY, record.read_text(errors="replace")))
+
+
+def _read_named_images(store: Blobs) -> Iterator[Image]:
+    """Their layers are not checked."""
+    for path in store.list_records(StoreRecord.NAME):
+        with suppress(OSError, BadInput, KeyError):
+            if store.has(digest := store.read_record(StoreRecord.NAME, path.name, str) or ""):
+                image = Image.open(store.path(digest).read_bytes(), store.path)
+                yield image
 
 
 def _move_results(source: Path, target: Path) -> None:

@@ -10,8 +10,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from envbuild import http
-from envbuild.blobs import Blobs, HomeBlobs
+from envbuild.blobs import Blobs, HomeBlobs, RecordKind, exclusive_access
 from envbuild.errors import BadInput, CannotDo
+from envbuild.files import delete, find_named
 from envbuild.lock import mirrors
 from envbuild.lock.index_pages import address_on
 from envbuild.lock.model import DIRECT, GIT, PYPI, STAND_IN, Kind, Package
@@ -24,6 +25,23 @@ from envbuild.terminal import Advance, progress, say
 T = TypeVar("T")
 
 CONNECTIONS = 8
+
+
+class DownloadRecord(RecordKind):
+    """What the download cache keeps besides blobs. Each comment gives the key, then the value."""
+
+    PLAIN_TAR = "plain"  # A bzip2 package: the blob of its plain tar.
+    TOOLS = "unpacked"  # A folder in tools/: a fingerprint of its files.
+    WHEEL = "wheels"  # A source package and its build: the wheel's blob and name.
+    METADATA = "metadata"  # A source package: what its build says that it requires.
+
+
+# For each other folder, the names that envbuild, uv and rattler give to what they keep there.
+_FOLDERS = {
+    "tools": "[0-9a-f]{16}/",
+    "uv": r"[a-z-]+-v[0-9]+/|\.tmp\w{6}/?|\.lock|\.gitignore|CACHEDIR\.TAG",
+    "conda-index": r"[0-9a-f]{8,}\.(json|info\.json|lock|shards-cache-v[0-9]+)|shards-v[0-9]+/|\.tmp\w{6}",
+}
 
 
 class Vanished(CannotDo):
@@ -119,6 +137,18 @@ class Downloads(HomeBlobs):
 
 def cache_folder() -> Path:
     return home() / "downloads"
+
+
+def prune_downloads(*, everything: bool) -> int:
+    """Deletes what interrupted work has left, or all that envbuild keeps there. Returns the bytes freed."""
+    with exclusive_access(cache_folder()) as cache:
+        if not everything:
+            return delete(cache.list_leftovers())
+        records = (path for kind in DownloadRecord for path in cache.list_records(kind))
+        others = (
+            path for name, pattern in _FOLDERS.items() for path in find_named(cache.root / name, pattern)
+        )
+        return delete([*records, *others, *cache.list_unused(())])
 
 
 def direct_address(environment: Environment, name: str) -> str:

@@ -18,7 +18,7 @@ from uv import find_uv_bin
 from envbuild.blobs import digest_of_file, key_of
 from envbuild.errors import BadInput
 from envbuild.lock.compilers import fetch_compilers, wheel_key
-from envbuild.lock.downloads import Downloads
+from envbuild.lock.downloads import DownloadRecord, Downloads
 from envbuild.lock.foreign_code import require_permission, run_foreign
 from envbuild.lock.model import DIRECT, GIT, Lock, Package
 from envbuild.lock.pypi import pin_pypi
@@ -52,15 +52,15 @@ def wheel_of(
         return downloads.fetch("pip", package), package.filename
     _refuse_cycle(package, needed_by)
     key = wheel_key(lock, package)
-    with downloads.turn(key):
-        built = downloads.recall("wheels", key, tuple[str, str])
+    with downloads.lock(key):
+        built = downloads.read_record(DownloadRecord.WHEEL, key, tuple[str, str])
         if not built or not downloads.has(built[0]):
             with downloads.scratch() as folder:
                 wheel = next(_Build(downloads, lock, package, needed_by).run("wheel", folder).glob("*.whl"))
                 _check_name(package, parse_wheel_filename(wheel.name)[0])
                 built = digest_of_file(wheel), wheel.name
                 downloads.adopt(wheel, built[0])
-            downloads.remember("wheels", key, built)
+            downloads.write_record(DownloadRecord.WHEEL, key, built)
     return downloads.path(built[0]), built[1]
 
 
@@ -71,7 +71,7 @@ def build_metadata(
     _refuse_cycle(package, needed_by)
     address = downloads.address("pip", package) if package.source in (GIT, DIRECT) else ""
     key = key_of(package.name, package.sha256, address.partition("#")[2], downloads.environment.python)
-    if not (metadata := downloads.recall("metadata", key, Metadata)):
+    if not (metadata := downloads.read_record(DownloadRecord.METADATA, key, Metadata)):
         with downloads.scratch() as folder:
             output = _Build(downloads, lock, package, needed_by).run("metadata", folder)
             wheel = next(output.glob("*.whl"), None)
@@ -79,7 +79,7 @@ def build_metadata(
             info = next(place for place in places if place.name.endswith(".dist-info"))
             metadata = read_metadata(PathDistribution(info))
         _check_name(package, metadata.name)
-        downloads.remember("metadata", key, metadata)
+        downloads.write_record(DownloadRecord.METADATA, key, metadata)
     return metadata
 
 

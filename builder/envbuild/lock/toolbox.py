@@ -8,7 +8,7 @@ from pathlib import Path
 
 from envbuild.blobs import key_of
 from envbuild.errors import CannotDo
-from envbuild.lock.downloads import Downloads
+from envbuild.lock.downloads import DownloadRecord, Downloads
 from envbuild.lock.model import Package
 from envbuild.lock.permissions import permissions
 from envbuild.packages.conda import conda_entries, conda_info, without_bzip2
@@ -20,12 +20,14 @@ def conda_archive(downloads: Downloads, package: Package) -> tuple[Path, str]:
     archive = downloads.fetch("conda", package)
     if package.name != "python" or not package.filename.endswith(".bz2"):
         return archive, package.filename
-    with downloads.turn(f"plain {package.sha256}"):
-        if not (digest := downloads.recall("plain", package.sha256, str)) or not downloads.has(digest):
+    with downloads.lock(f"plain {package.sha256}"):
+        if not (
+            digest := downloads.read_record(DownloadRecord.PLAIN_TAR, package.sha256, str)
+        ) or not downloads.has(digest):
             with downloads.writing() as plain:
                 for chunk in without_bzip2(archive, package.filename):
                     plain.write(chunk)
-            downloads.remember("plain", package.sha256, digest := plain.digest)
+            downloads.write_record(DownloadRecord.PLAIN_TAR, package.sha256, digest := plain.digest)
     return downloads.path(digest), package.filename.removesuffix(".bz2")
 
 
@@ -35,8 +37,8 @@ def toolbox(downloads: Downloads, packages: Sequence[Package]) -> Path:
         raise CannotDo("Building runs the image's Python, so it needs x86-64 Linux with glibc.")
     key = key_of([package.sha256 for package in packages], str(downloads.root))[:16]
     prefix = downloads.root / "tools" / key
-    with downloads.turn(key):
-        if downloads.recall("unpacked", key, str) != _fingerprint(prefix):
+    with downloads.lock(key):
+        if downloads.read_record(DownloadRecord.TOOLS, key, str) != _fingerprint(prefix):
             shutil.rmtree(prefix, ignore_errors=True)
             if not permissions.run_package_code:
                 for package in packages:
@@ -45,7 +47,7 @@ def toolbox(downloads: Downloads, packages: Sequence[Package]) -> Path:
             for package in packages:
                 archive, filename = conda_archive(downloads, package)
                 extract(conda_entries(archive, filename, str(prefix), downloads.environment.python), prefix)
-            downloads.remember("unpacked", key, _fingerprint(prefix))
+            downloads.write_record(DownloadRecord.TOOLS, key, _fingerprint(prefix))
     return prefix
 
 

@@ -83,7 +83,7 @@ def attach(
     with workers(PARALLEL_TRANSFERS) as pool:
         list(pool.map(put, attachments))
     if unlisted:
-        turn = uploader.store.turn(f"referrers of {client.reference.repository}@{subject.digest}")
+        turn = uploader.store.lock(f"referrers of {client.reference.repository}@{subject.digest}")
         with turn, troubles.noting():
             _list_under_tag(client, subject.digest, [entry for entry, _ in unlisted])
             attached += [attachment for _, attachment in unlisted]

@@ -13,7 +13,7 @@ from envbuild.blobs import digest_of_file, key_of
 from envbuild.errors import CannotDo
 from envbuild.files import CHUNK
 from envbuild.image.oci import Descriptor
-from envbuild.image.store import Store
+from envbuild.image.store import Store, StoreRecord
 from envbuild.registry.client import Client
 from envbuild.registry.reference import Reference, parse_reference
 from envbuild.terminal import Advance
@@ -24,7 +24,7 @@ _REFUSALS = frozenset(range(400, 500)) - {408, 429}
 
 def note_holder(store: Store, reference: Reference, digest: str) -> None:
     """Remembers that this repository has the blob, so that others in its registry can mount it."""
-    store.remember("holders", key_of(reference.host, digest), reference.path)
+    store.write_record(StoreRecord.BLOB_HOLDER, key_of(reference.host, digest), reference.path)
 
 
 class Uploader:
@@ -37,12 +37,12 @@ class Uploader:
 
     def send(self, descriptor: Descriptor, path: Path, advance: Advance = lambda _: None) -> None:
         key = key_of(self.client.reference.repository, descriptor.digest)
-        with self.client.explaining("push"), self.store.turn(key):
+        with self.client.explaining("push"), self.store.lock(key):
             upload = _Upload(self.client, self.store, key, descriptor, path, advance)
             while not upload.proceed():
                 pass
             upload.reached(descriptor.size)
-            self.store.forget("uploads", key)
+            self.store.delete_record(StoreRecord.UPLOAD, key)
             note_holder(self.store, self.client.reference, descriptor.digest)
             if upload.sent_any:
                 self.uploaded.add(descriptor.digest)
@@ -82,7 +82,7 @@ class _Upload:
         except requests.HTTPError as error:
             if error.response is None or error.response.status_code not in _REFUSALS:
                 raise
-            self.store.forget("uploads", self.key)
+            self.store.delete_record(StoreRecord.UPLOAD, self.key)
             if digest_of_file(self.path) != self.blob.digest:
                 raise self._damaged() from None
             if not self.start and error.response.status_code not in (404, 416):
@@ -93,8 +93,10 @@ class _Upload:
 
     def _open_session(self) -> tuple[str | None, int]:
         """Where to send, and how many bytes are there already. Nowhere, if a mount did the work."""
-        if earlier := self.store.recall("uploads", self.key, str):
-            self.store.forget("uploads", self.key)  # An address that no longer answers is tried only once.
+        if earlier := self.store.read_record(StoreRecord.UPLOAD, self.key, str):
+            self.store.delete_record(
+                StoreRecord.UPLOAD, self.key
+            )  # An address that no longer answers is tried only once.
             response, _ = self.client.call("GET", earlier, tolerate=range(400, 600))
             kept = re.fullmatch(r"(?:bytes=)?0-(\d{1,15})", response.headers.get("Range", ""))
             # "0-0" stands for no bytes as well as for one.
@@ -105,7 +107,9 @@ class _Upload:
 
     def _mount_or_begin(self) -> requests.Response:
         reference = self.client.reference
-        holder = self.store.recall("holders", key_of(reference.host, self.blob.digest), str)
+        holder = self.store.read_record(
+            StoreRecord.BLOB_HOLDER, key_of(reference.host, self.blob.digest), str
+        )
         if holder and holder != reference.path:
             with suppress(requests.HTTPError):
                 query = {"mount": self.blob.digest, "from": holder}
@@ -115,7 +119,7 @@ class _Upload:
     def _follow(self, response: requests.Response, otherwise: str | None = None) -> str:
         if not (place := response.headers.get("Location", otherwise)):
             raise CannotDo(f"{self.client.reference.host} gave no address to upload to. Is it a registry?")
-        self.store.remember("uploads", self.key, location := urljoin(response.url, place))
+        self.store.write_record(StoreRecord.UPLOAD, self.key, location := urljoin(response.url, place))
         return location
 
     def _finish(self, location: str) -> None:

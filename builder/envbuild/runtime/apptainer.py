@@ -51,7 +51,7 @@ def find(reference: str) -> Held | None:
 
 def load(image: Image, tag: str) -> Held:
     path = home() / "sif" / f"{hex_of(image.digest)}-{_SEAL}.sif"
-    with Store().turn(str(path)):
+    with Store().lock(str(path)):
         path.parent.mkdir(mode=0o700, exist_ok=True)  # An image may hold the project's code.
         if not path.exists():
             write_sif(image, path)

@@ -4,6 +4,10 @@ import struct
 from contextlib import suppress
 from pathlib import Path
 
+from envbuild.blobs import KEY
+from envbuild.files import delete, find_named, is_older
+from envbuild.places import home
+
 # The magic, when it was made and last changed, and the offset and size of its table of objects.
 _HEADER = struct.Struct("<32x10s22xqq16xqq")
 _OBJECT = struct.Struct("<i?580x")  # Its type, and whether this row is in use.
@@ -21,3 +25,10 @@ def is_own_sif(path: Path) -> bool:
         ends_with_its_files = types.count(_PARTITION) == 1 and types[-1] == _PARTITION
         return magic == b"SIF_MAGIC\0" and made == changed and ends_with_its_files and _DEFINITION in head
     return False
+
+
+def prune_sifs(days: int) -> int:
+    """Deletes those that runs have left, and unfinished ones. Returns the bytes freed."""
+    whole = filter(is_own_sif, find_named(home() / "sif", rf"{KEY}[\w.-]*\.sif"))
+    drafts = find_named(home() / "sif", rf"\.{KEY}.*\.[0-9a-f]{{8}}\.tmp")
+    return delete(path for path in (*whole, *drafts) if is_older(path, days))

@@ -18,7 +18,7 @@ from envbuild.image import places
 from envbuild.image.layer import Layer
 from envbuild.image.oci import Image
 from envbuild.image.steps import install_steps
-from envbuild.image.store import Store
+from envbuild.image.store import Store, StoreRecord
 from envbuild.lock.downloads import Vanished
 from envbuild.lock.locking import lock_for, with_current_debian
 from envbuild.lock.model import Lock
@@ -107,7 +107,7 @@ def build_image(
             store.tag(environment.name, image)
             anywhere = str(Path(base).absolute()) if base and layout_named(base) else base
             options = _BuildOptions(engine, anywhere, _inputs(project), image.digest)
-            store.remember("build-options", _identity(project), options)
+            store.write_record(StoreRecord.BUILD_OPTIONS, _identity(project), options)
         return Built(environment.name, image, lock, findings)
 
     return using_lock(project, base, build)
@@ -116,7 +116,7 @@ def build_image(
 def current_image(project: Project, store: Store) -> Built:
     """The image as `build` last made it, brought up to date with the same engine and base."""
     environment = project.environment
-    last = store.recall("build-options", _identity(project), _BuildOptions)
+    last = store.read_record(StoreRecord.BUILD_OPTIONS, _identity(project), _BuildOptions)
     if not last or (last.engine == "embedded" and not last.base):
         return build_image(project, store)
     image = store.named(environment.name)

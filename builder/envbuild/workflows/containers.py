@@ -13,7 +13,7 @@ from envbuild.errors import BadInput, CannotDo, Fault
 from envbuild.findings import Finding
 from envbuild.image.own_environment import parse_environment
 from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store
+from envbuild.image.store import Store, StoreRecord
 from envbuild.matrix.environment import Environment
 from envbuild.matrix.hosts import Host
 from envbuild.runtime.base import ALL_GPUS, Container, Refused
@@ -74,12 +74,12 @@ def shell_output(ready: Ready, script: str) -> str | None:
     """What a script prints in the image alone, or None if it fails. An answer holds until the next boot."""
     version = os.stat(ready.image.id).st_mtime_ns if ready.is_sif else os.environ.get("DOCKER_HOST")
     key = key_of(os.fsencode(ready.image.id), version, Path(_BOOT_ID).read_text(), script)
-    if (known := (store := Store()).recall("shell-outputs", key, str)) is not None:
+    if (known := (store := Store()).read_record(StoreRecord.SHELL_OUTPUT, key, str)) is not None:
         return known
     container = replace(bare_container(ready, ()), entry_point="sh", command=("-c", script), network="none")
     if ready.runtime.run(container, console := Console()):
         return None
-    store.remember("shell-outputs", key, output := console.stdout.decode(errors="replace"))
+    store.write_record(StoreRecord.SHELL_OUTPUT, key, output := console.stdout.decode(errors="replace"))
     return output
 
 

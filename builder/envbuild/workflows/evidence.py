@@ -13,7 +13,7 @@ from envbuild.image.contents import read_files
 from envbuild.image.contents.tree import Tree
 from envbuild.image.oci import Descriptor, Image
 from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store
+from envbuild.image.store import Store, StoreRecord
 from envbuild.lock.lockfile import parse_lock
 from envbuild.lock.model import LOCK_FILE
 from envbuild.parallel import workers
@@ -55,7 +55,7 @@ class Evidence:
 
 def evidence_for(store: Store, image_digest: str) -> Evidence:
     """What this machine knows, with no network."""
-    attached = store.recall("evidence", hex_of(image_digest), Evidence) or Evidence()
+    attached = store.read_record(StoreRecord.EVIDENCE, hex_of(image_digest), Evidence) or Evidence()
     return replace(attached, results=tuple(results_for(store, image_digest)))
 
 
@@ -129,7 +129,7 @@ def _note(
 ) -> Evidence:
     digests = {file.media_type: digest_of(file.content) for file in files}
     noted = Evidence(digests.get(LOCK_TYPE), digests.get(SBOM_TYPE), (), _distinct(problems), _distinct(gaps))
-    store.remember("evidence", hex_of(image_digest), noted)
+    store.write_record(StoreRecord.EVIDENCE, hex_of(image_digest), noted)
     return noted
 
 

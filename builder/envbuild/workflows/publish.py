@@ -13,7 +13,7 @@ from envbuild.findings import Finding, finding
 from envbuild.image.contents.layers import indexes
 from envbuild.image.contents.tree import ImageTree, Tree
 from envbuild.image.oci import Image
-from envbuild.image.store import Store
+from envbuild.image.store import Store, StoreRecord
 from envbuild.places import MATRICES
 from envbuild.registry.client import Client
 from envbuild.registry.reference import Reference, parse_repository
@@ -109,14 +109,14 @@ def pull_environment(
         hex_of(digest)
     reference = replace(parse_repository(repository).tagged(name if tag is None else tag), digest=digest)
     image = pull(reference, store, name)
-    store.remember("pulled", key_of(name), hex_of(image.digest))
+    store.write_record(StoreRecord.PULL, key_of(name), hex_of(image.digest))
     fetch_evidence(Client(reference), store, image.digest)
     return image
 
 
 def pulled_image(name: str, store: Store) -> Image | None:
     """The image of this name, if a pull brought it and no build has replaced it."""
-    digest = store.recall("pulled", key_of(name), str)
+    digest = store.read_record(StoreRecord.PULL, key_of(name), str)
     image = store.named(name) if digest else None
     return image if image and hex_of(image.digest) == digest else None
 

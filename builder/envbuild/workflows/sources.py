@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from envbuild.checks.results import manifest_digest
 from envbuild.errors import CannotDo
 from envbuild.image.layout import read_layout
 from envbuild.image.oci import Image
@@ -18,7 +17,7 @@ def foreign_image(reference: str, store: Store) -> Image:
 
     if docker.answers() and (held := docker.find(reference)):
         # What envbuild itself loaded need not be read back.
-        digest = manifest_digest(store, held.id)
+        digest = store.find_manifest_digest(held.id)
         return (store.image(digest) if digest else None) or docker.export(reference, store)
     kept = store.named(reference.removeprefix(local_tag("")))
     if kept and ("/" not in reference or "@" in reference):

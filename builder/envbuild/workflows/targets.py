@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from envbuild.blobs import hex_of
-from envbuild.checks.results import manifest_digest
 from envbuild.errors import BadInput, CannotDo, Fault
 from envbuild.findings import Finding
 from envbuild.image import places
@@ -82,7 +81,7 @@ def prepare(target: str, project: Project | None, runtime_name: RuntimeName | No
             message = f"{project.environment.name} fails its audit. {error.message}"
             raise Fault(message, error.fix, cause=error.cause)
     elif not layout_named(target) and (held := runtime.find(target)):
-        return Ready(runtime, held, manifest_digest(store, held.id), None)
+        return Ready(runtime, held, store.find_manifest_digest(held.id), None)
     else:
         image = foreign_image(target, store)
         # Not under its own name, which may be that of an image built here.

@@ -17,11 +17,10 @@ from envbuild.image.contents.index import INDEX_FORMAT
 from envbuild.image.contents.layers import indexes, verify_layers
 from envbuild.image.contents.tree import HostTree, ImageTree, Tree
 from envbuild.image.oci import Image
-from envbuild.image.store import Store
+from envbuild.image.store import Store, StoreRecord
 from envbuild.matrix.hosts import Host
 from envbuild.places import MATRICES
 
-KIND = "audits"  # In the store, under the hex of the image's digest.
 AUDIT_FORMAT = 1  # Raise it when a rule changes. A test holds the golden digest.
 
 
@@ -58,10 +57,10 @@ def audit_python(python: Path, host: Host) -> list[Finding]:
 def surveyed(image: Image, store: Store, *, fresh: bool = False) -> Survey:
     """Kept by the image's digest. It does not depend on the host, so one serves for every host."""
     verify_layers(image, store)
-    kept = store.recall(KIND, hex_of(image.digest), _Kept)
+    kept = store.read_record(StoreRecord.AUDIT, hex_of(image.digest), _Kept)
     if fresh or not kept or kept.auditor != _auditor_version():
         kept = _Kept(_auditor_version(), _survey(image, store))
-        store.remember(KIND, hex_of(image.digest), kept)
+        store.write_record(StoreRecord.AUDIT, hex_of(image.digest), kept)
     return kept.survey
 
 

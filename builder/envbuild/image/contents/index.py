@@ -6,9 +6,8 @@ import msgspec
 
 from envbuild.blobs import hex_of
 from envbuild.errors import BadInput
-from envbuild.image.store import Store
+from envbuild.image.store import Store, StoreRecord
 
-KIND = "layer-indexes"  # In the store, under the hex of the layer's diff id.
 INDEX_FORMAT = 1  # Raise it when the same layer gives another index. A test holds the golden digest.
 
 MAX_ENTRIES = 1_000_000
@@ -78,9 +77,9 @@ def as_text(name: str) -> str:
 
 
 def keep_index(store: Store, diff_id: str, entries: list[Entry]) -> None:
-    store.remember(KIND, hex_of(diff_id), _Kept(INDEX_FORMAT, entries))
+    store.write_record(StoreRecord.LAYER_INDEX, hex_of(diff_id), _Kept(INDEX_FORMAT, entries))
 
 
 def kept_index(store: Store, diff_id: str) -> list[Entry] | None:
-    kept = store.recall(KIND, hex_of(diff_id), _Kept)
+    kept = store.read_record(StoreRecord.LAYER_INDEX, hex_of(diff_id), _Kept)
     return kept.entries if kept and kept.format == INDEX_FORMAT else None

@@ -117,7 +117,7 @@ def _within_limit(layers: Iterable[list[Entry]]) -> list[list[Entry]]:
 
 
 def _scan(image: Image, layer: Descriptor, diff_id: str, store: Store, advance: Advance) -> list[Entry]:
-    with store.turn(f"index {diff_id}"):
+    with store.lock(f"index {diff_id}"):
         if (kept := kept_index(store, diff_id)) is not None:
             return kept
         scanner = LayerScanner(store)

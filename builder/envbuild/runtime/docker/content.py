@@ -8,10 +8,9 @@ from docker.utils import version_gte
 
 from envbuild.blobs import hex_of
 from envbuild.image.oci import Image
-from envbuild.image.store import Store
+from envbuild.image.store import Store, StoreRecord
 from envbuild.runtime.docker.engine import client, engine_errors
 
-_KIND = "loaded"
 _FIRST_API_THAT_TELLS = "1.47"
 
 
@@ -32,9 +31,15 @@ def lacks_blobs(image: Image) -> bool:
 
 def note_loaded(image: Image) -> None:
     """The engine names its images' manifests, but not the blobs in them."""
-    Store().remember(_KIND, hex_of(image.digest), [layer.digest for layer in image.manifest.layers])
+    Store().write_record(
+        StoreRecord.LOAD, hex_of(image.digest), [layer.digest for layer in image.manifest.layers]
+    )
 
 
 def held_blobs() -> set[str]:
     store, whole = Store(), (digest for digest, is_whole in _completeness().items() if is_whole)
-    return {blob for digest in whole for blob in store.recall(_KIND, hex_of(digest), list[str]) or ()}
+    return {
+        blob
+        for digest in whole
+        for blob in store.read_record(StoreRecord.LOAD, hex_of(digest), list[str]) or ()
+    }

@@ -12,7 +12,7 @@ from envbuild.blobs import key_of
 from envbuild.errors import BadInput
 from envbuild.files import CHUNK
 from envbuild.image.oci import CONFIG, GZIP_LAYER, LAYER, MANIFEST, Descriptor, Image, Manifest, decode
-from envbuild.image.store import Store
+from envbuild.image.store import Store, StoreRecord
 from envbuild.runtime.docker.engine import client, engine_errors, failure, find
 from envbuild.terminal import say
 
@@ -31,7 +31,7 @@ def export(reference: str, store: Store, *, compress: bool = False) -> Image:
     if not (held := find(reference)):
         raise BadInput(f"Docker has no image {reference}.")
     key = key_of(held.id, compress)
-    if (digest := store.recall("exported", key, str)) and (image := store.image(digest)):
+    if (digest := store.read_record(StoreRecord.EXPORT, key, str)) and (image := store.image(digest)):
         return image
     say(f"Reading {reference} from Docker")
     api = client().api
@@ -47,7 +47,7 @@ def export(reference: str, store: Store, *, compress: bool = False) -> Image:
         layers=tuple(files[name] for name in saved.layers),
     )
     image = Image.open(msgspec.json.encode(manifest), store.path)
-    store.remember("exported", key, store.add(image.manifest_bytes))
+    store.write_record(StoreRecord.EXPORT, key, store.add(image.manifest_bytes))
     return image
 
 
