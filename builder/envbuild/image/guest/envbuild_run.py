@@ -8,7 +8,7 @@ _ELSEWHERE = (b"--target", b"-t", b"--prefix", b"--root", b"--no-user", b"--pyth
 
 
 def _install_for_the_user() -> None:
-    """Root, and any user of a rootless engine, could write to the image's own packages, which end with the container."""
+    """Root, or a rootless engine's user, could write to the image's packages, which do not last."""
     try:
         with open("/proc/self/cmdline", "rb") as file:
             words = [word.partition(b"=")[0] for word in file.read().split(b"\0")]
