@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 from benchmarks import peers
 from benchmarks.measuring import Table, measure
-from envbuild.blobs import Blobs
-from envbuild.lock.downloads import DownloadRecord
-from envbuild.project.load import load_project
+from envbuild.base.blobs import Blobs
+from envbuild.fetch.downloads import DownloadRecord
+from envbuild.manifest.project import load_project
 from tests.support.cli import ENVBUILD
 from tests.support.published import crane
 from tests.support.rig import docker, running_registry
@@ -17,21 +17,21 @@ from tests.support.servers import short_folder
 
 DOWNLOAD = """
 import sys
-from envbuild.lock.downloads import CONNECTIONS, Downloads
-from envbuild.lock.locking import lock_for
-from envbuild.parallel import workers
-from envbuild.project.load import load_project
+from envbuild.fetch.downloads import CONNECTIONS, Downloads
+from envbuild.workflows.lock import ensure_lock
+from envbuild.base.parallel import workers
+from envbuild.manifest.project import load_project
 project = load_project(sys.argv[1])
 downloads = Downloads(project.environment)
-files = sorted(lock_for(project).lock.installed(), key=lambda item: -item[1].size)
+files = sorted(ensure_lock(project).lock.installed(), key=lambda item: -item[1].size)
 with workers(CONNECTIONS) as pool:
     list(pool.map(lambda item: downloads.fetch(*item), files))
 """
 READ_AND_HASH = """
 import hashlib, sys
 from isal import igzip
-from envbuild.image.store import Store
-from envbuild.parallel import cores, workers
+from envbuild.oci.store import Store
+from envbuild.base.parallel import cores, workers
 image = Store().named(sys.argv[1])
 with workers(cores()) as pool:
     layers = sorted(image.manifest.layers, key=lambda layer: -layer.size)

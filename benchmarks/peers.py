@@ -10,12 +10,12 @@ import subprocess
 from uv import find_uv_bin
 
 from benchmarks.measuring import measure
+from envbuild.fetch.downloads import Downloads
 from envbuild.image.debian_system import system_entries
-from envbuild.image.layer import layer_for
-from envbuild.image.store import Store
-from envbuild.lock.downloads import Downloads
-from envbuild.lock.locking import lock_for
-from envbuild.project.load import load_project
+from envbuild.image.layer import ensure_layer
+from envbuild.manifest.project import load_project
+from envbuild.oci.store import Store
+from envbuild.workflows.lock import ensure_lock
 from tests.support.cli import envbuild
 from tests.support.rig import docker, tool
 
@@ -49,9 +49,9 @@ def prepare(env, context):
     """Writes the peers' context, from the one that `envbuild render` gives."""
     assert envbuild("render", env, "-o", context).returncode == 0
     project, store = load_project(env), Store()
-    lock, downloads = lock_for(project).lock, Downloads(project.environment)
+    lock, downloads = ensure_lock(project).lock, Downloads(project.environment)
     base = system_entries((package.name, downloads.fetch("debian", package)) for package in lock.base)
-    shutil.copy(store.path(layer_for(store, "base", base, fresh=True).digest), context / "debian.tar.gz")
+    shutil.copy(store.path(ensure_layer(store, "base", base, fresh=True).digest), context / "debian.tar.gz")
     (context / "debian").mkdir()
     for package in lock.debian:
         shutil.copy(downloads.fetch("debian", package), context / "debian" / package.filename)

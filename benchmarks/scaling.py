@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from benchmarks.commands import training_log
-from envbuild.image.places import NAME_LABEL
+from envbuild.model.image_paths import NAME_LABEL
 from tests.support.cli import ENVBUILD
 from tests.support.mirror import MANIFEST, running_mirror, signing_keys
 from tests.support.rig import running_registry

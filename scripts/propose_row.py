@@ -18,18 +18,18 @@ from packaging.requirements import Requirement
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from envbuild import http
-from envbuild.files import CHUNK
-from envbuild.image.contents.fatbin import FatbinReader, main_kernels
-from envbuild.lock import mirrors
+from envbuild.base import http
+from envbuild.base.files import CHUNK
+from envbuild.fetch import mirrors
+from envbuild.inspect.fatbin import FatbinReader, main_kernels
 from envbuild.lock.conda import pin_conda
-from envbuild.lock.system import glibc_of
+from envbuild.matrix.base_system import glibc_of
 from envbuild.matrix.cuda import toolkits
-from envbuild.matrix.environment import X86_64, Framework
 from envbuild.matrix.frameworks import frameworks, owning
 from envbuild.matrix.recipe import environment_of
 from envbuild.matrix.releases import Build, builds
-from envbuild.matrix.versions import line_of, numbers
+from envbuild.model.environment import X86_64, Framework
+from envbuild.model.versions import line_of, numbers
 
 Wheels = dict[str, pypi_simple.DistributionPackage]  # By Python version.
 

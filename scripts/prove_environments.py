@@ -16,10 +16,10 @@ import time
 from datetime import date
 from itertools import pairwise
 
-from envbuild.image.places import local_tag
+from envbuild.base.paths import MATRICES
 from envbuild.matrix import catalogue
-from envbuild.matrix.environment import Base
-from envbuild.places import MATRICES
+from envbuild.model.environment import Base
+from envbuild.model.image_paths import local_tag
 from envbuild.runtime import docker
 
 EVIDENCE = MATRICES / "evidence.yaml"

@@ -10,11 +10,11 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from envbuild.findings import causes
+from envbuild.base.findings import causes
+from envbuild.evidence.recorded_runs import passed_on
 from envbuild.matrix import catalogue
-from envbuild.matrix.evidence import passed_on
+from envbuild.matrix.catalogue import gpus_of, title_of
 from envbuild.matrix.fit import driver_floor
-from envbuild.matrix.summary import gpus_of, title_of
 
 DOCS = Path(__file__).parents[1] / "docs"
 

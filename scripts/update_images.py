@@ -7,13 +7,12 @@ A lock is solved again only where its requirements have changed, unless --upgrad
 import argparse
 import shutil
 
+from envbuild.base.paths import IMAGES
 from envbuild.image.dockerfile import dockerfile
-from envbuild.lock.lockfile import changes, lock_text, read_lock
-from envbuild.lock.locking import Inputs, solve
-from envbuild.lock.model import LOCK_FILE, Lock
+from envbuild.manifest.project import Project
 from envbuild.matrix import catalogue
-from envbuild.places import IMAGES
-from envbuild.project.load import Project
+from envbuild.model.lock import LOCK_FILE, Lock, changes, lock_text, read_lock
+from envbuild.workflows.lock import Inputs, solve
 
 
 def update(name: str, upgrade: bool) -> None:

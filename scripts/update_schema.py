@@ -5,13 +5,16 @@ from pathlib import Path
 
 import msgspec
 
-from envbuild.project.manifest import Manifest
+from envbuild.manifest.schema import ProjectManifest
 
 SCHEMA = Path(__file__).parents[1] / "docs/envbuild.schema.json"
 
 
 def schema_text() -> str:
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Manifest)}
+    schema = {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        **msgspec.json.schema(ProjectManifest),
+    }
     return json.dumps(schema, indent=2) + "\n"
 
 

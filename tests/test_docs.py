@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from envbuild.blobs import hex_of
+from envbuild.base.blobs import hex_of
 from envbuild.cli.main import app
-from envbuild.image.layout import read_layout
 from envbuild.matrix import hosts
+from envbuild.oci.layout import read_layout
 from tests.runtime.images import python_layer, shell_layer, with_libraries
 from tests.support.cli import envbuild, envbuild_json
 from tests.support.clusters import output
@@ -141,7 +141,7 @@ def expected_of(words):
     return []
 
 
-@pytest.mark.skipif(bool(hosts.detected().gpus), reason="These are the answers of a host with no GPU.")
+@pytest.mark.skipif(bool(hosts.detect_host().gpus), reason="These are the answers of a host with no GPU.")
 def test_the_commands_that_run_and_check_run(
     repository, registry, docker_engine, apptainer_engine, slurm, gpu_node, envbuild_home, monkeypatch
 ):

@@ -3,8 +3,8 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envbuild.documents import Record, load_yaml, parse_yaml
-from envbuild.errors import BadInput
+from envbuild.base.documents import Record, load_yaml, parse_yaml
+from envbuild.base.errors import BadInput
 
 
 class Row(Record, frozen=True):

@@ -15,18 +15,11 @@ from uv import find_uv_bin
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "builder/envbuild"
+# Each imports only from those before it. docs/architecture.md has the same order.
 STAGES = [
-    "",
-    "matrix",
-    "project",
-    "packages",
-    "lock",
-    "image",
-    "registry",
-    "runtime",
-    "checks",
-    "workflows",
-    "cli",
+    *("", "base", "model", "matrix", "manifest", "packages", "fetch", "lock", "wheels", "oci", "registry"),
+    *("inspect", "check", "image", "runtime", "evidence", "audit", "diagnose", "doctor", "memory", "init"),
+    *("workflows", "cluster", "cli"),
 ]
 FRAMEWORKS = {"numpy", "tensorflow", "keras", "torch", "jax", "jaxlib"}
 

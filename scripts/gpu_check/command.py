@@ -6,12 +6,12 @@ import sys
 import time
 from pathlib import Path
 
-from envbuild.checks.interpreters import find_python
+from envbuild.base.errors import BadInput, CannotDo, EnvbuildError, Fault
+from envbuild.base.paths import MATRICES
+from envbuild.base.terminal import say
+from envbuild.check.on_host import find_python
 from envbuild.cli.output import show
-from envbuild.errors import BadInput, CannotDo, EnvbuildError, Fault
-from envbuild.places import MATRICES
 from envbuild.probe.text import table
-from envbuild.terminal import say
 from gpu_check.results_file import read_results
 from gpu_check.running import plan, run_all
 from gpu_check.steps import run_step

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import msgspec
 
-from envbuild.checks.probe_report import FrameworkFound, ProbeReport
-from envbuild.checks.verdicts import verdicts
-from envbuild.documents import load_yaml
-from envbuild.errors import Fault
-from envbuild.files import write_whole
+from envbuild.base.documents import load_yaml
+from envbuild.base.errors import Fault
+from envbuild.base.files import write_whole
+from envbuild.base.terminal import say
+from envbuild.check.report import FrameworkFound, ProbeReport
+from envbuild.evidence.recorded_runs import Run
+from envbuild.evidence.results import verdicts
 from envbuild.matrix import names
-from envbuild.matrix.evidence import Run
 from envbuild.matrix.frameworks import frameworks
 from envbuild.matrix.hosts import parse_gpu
-from envbuild.matrix.versions import line_of
-from envbuild.terminal import say
+from envbuild.model.versions import line_of
 from gpu_check.results_file import ResultsFile
 
 

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import msgspec
 
-from envbuild.checks.doctor.summary import anonymous
-from envbuild.errors import BadInput
-from envbuild.files import write_whole
+from envbuild.base.errors import BadInput
+from envbuild.base.files import write_whole
+from envbuild.doctor.report import anonymous
 
 Status = Literal["pass", "fail", "timed-out", "not-run"]
 

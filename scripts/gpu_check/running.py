@@ -16,8 +16,8 @@ from typing import IO
 from msgspec.structs import replace
 
 from envbuild import __version__
-from envbuild.errors import BadInput
-from envbuild.terminal import say
+from envbuild.base.errors import BadInput
+from envbuild.base.terminal import say
 from gpu_check import CHECKOUT
 from gpu_check.results_file import ResultsFile, Step, write_results
 

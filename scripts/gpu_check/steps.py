@@ -7,9 +7,9 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import NoReturn
 
+from envbuild.base.errors import EnvbuildError
+from envbuild.base.findings import finding
 from envbuild.cli.output import finish
-from envbuild.errors import EnvbuildError
-from envbuild.findings import finding
 from gpu_check import CHECKOUT
 
 SOAK_SECONDS = 30
@@ -23,7 +23,7 @@ def run_step(name: str, python: Path, framework: str) -> None:
 
 
 def _check(python: Path, framework: str, *options: str) -> NoReturn:
-    from envbuild.checks.doctor.probing import run_probe
+    from envbuild.check.on_host import run_probe
 
     report = run_probe(python, [f"--framework={framework}", *options])
     finish(True, report.findings, **report.fields())

@@ -1,6 +1,6 @@
 import pytest
 
-from envbuild.image.store import Store
+from envbuild.oci.store import Store
 
 
 @pytest.fixture

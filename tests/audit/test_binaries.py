@@ -11,13 +11,13 @@ from elftools.elf.elffile import ELFFile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from envbuild.checks.audit.loader import Process
-from envbuild.checks.audit.system import System
-from envbuild.image.contents.elf import read_elf
-from envbuild.image.contents.fatbin import FatbinReader
-from envbuild.image.contents.scan import LayerScanner
-from envbuild.image.contents.tree import HostTree
-from envbuild.image.store import Store
+from envbuild.audit.loader import Process
+from envbuild.audit.system import System
+from envbuild.inspect.elf import read_elf
+from envbuild.inspect.fatbin import FatbinReader
+from envbuild.inspect.scan import LayerScanner
+from envbuild.inspect.tree import HostTree
+from envbuild.oci.store import Store
 from tests.support.binaries import fatbin, library
 
 REAL = [

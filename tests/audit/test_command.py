@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from envbuild.checks.audit import audit_python
-from envbuild.checks.audit.interpreter import python_at
-from envbuild.checks.audit.system import System
-from envbuild.errors import BadInput
-from envbuild.image.contents.tree import HostTree
-from envbuild.image.layout import write_layout
+from envbuild.audit import audit_python
+from envbuild.audit.interpreter import python_at
+from envbuild.audit.system import System
+from envbuild.base.errors import BadInput
+from envbuild.inspect.tree import HostTree
 from envbuild.matrix.hosts import Host
+from envbuild.oci.layout import write_layout
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.made_up_images import Link, cuda10, image_from, installed, python, tensorflow
 

@@ -5,9 +5,9 @@ import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envbuild.checks.audit import audit_image
-from envbuild.image.contents.fatbin import FatbinReader
-from envbuild.matrix.hosts import described
+from envbuild.audit import audit_image
+from envbuild.inspect.fatbin import FatbinReader
+from envbuild.matrix.hosts import parse_host
 from tests.support.binaries import fatbin, library
 from tests.support.made_up_images import SITE, cudnn9, image_from, installed, nvidia_wheels, python, torch
 
@@ -33,7 +33,7 @@ def framework(kernels, cuda="12.4"):
 @pytest.fixture
 def audit(store):
     def audit(files, gpu, driver, **options):
-        findings = audit_image(image_from(store, files, **options), store, described(gpu, driver))
+        findings = audit_image(image_from(store, files, **options), store, parse_host(gpu, driver))
         return [
             one.cause for one in findings if one.cause != "cudnn-version-mismatch"
         ]  # Its cuDNN is for CUDA 12.
@@ -99,5 +99,5 @@ def test_a_cudnn_that_corrupts_masked_lstms_is_named(store, version, is_faulty):
         "/usr/local/cuda/lib64/libcudnn.so.8": library("libcudnn.so.8", returns={"cudnnGetVersion": version})
     }
     image = image_from(store, python() | installed("tensorflow", "2.10.1", files) | cudnn)
-    causes = [one.cause for one in audit_image(image, store, described(None, None))]
+    causes = [one.cause for one in audit_image(image, store, parse_host(None, None))]
     assert ("cudnn-rnn-corruption" in causes) == is_faulty

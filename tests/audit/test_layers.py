@@ -9,13 +9,13 @@ import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from envbuild.checks.audit import audit_image
-from envbuild.errors import BadInput
-from envbuild.image.contents import layers, read_files, scan
-from envbuild.image.contents.layers import indexes
-from envbuild.image.contents.tree import ImageTree
-from envbuild.image.store import Store
-from envbuild.matrix.hosts import Host, described
+from envbuild.audit import audit_image
+from envbuild.base.errors import BadInput
+from envbuild.inspect import layers, scan
+from envbuild.inspect.layers import read_files, read_indexes
+from envbuild.inspect.tree import ImageTree
+from envbuild.matrix.hosts import Host, parse_host
+from envbuild.oci.store import Store
 from tests.support.binaries import fatbin, library
 from tests.support.made_up_images import (
     FOLDER,
@@ -34,7 +34,7 @@ TF = python() | cuda10() | tensorflow()
 
 
 def merged(store, *parts, **options):
-    return ImageTree(indexes(image_from(store, *parts, **options), store))
+    return ImageTree(read_indexes(image_from(store, *parts, **options), store))
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_a_hard_link_outlives_its_first_name(store):
 
 def test_names_that_are_not_utf8_are_kept(store):
     image = image_from(store, {"/caf\udce9": "1"})
-    assert indexes(image, store) == indexes(image, store)
+    assert read_indexes(image, store) == read_indexes(image, store)
 
 
 def header(name, size=0, kind=tarfile.REGTYPE):
@@ -231,5 +231,5 @@ RECORDS += [f"{SITE}/a.egg-info/requires.txt"]
 )
 def test_odd_records_give_findings_and_never_an_exception(files):
     egg = {f"{SITE}/a.egg-info/PKG-INFO": "Name: a\nVersion: 1"} | installed("protobuf", "3.14")
-    found = audit_image(image_from(Store(), TF | egg, files), Store(), described("7.5", "440"))
+    found = audit_image(image_from(Store(), TF | egg, files), Store(), parse_host("7.5", "440"))
     assert all(one.message and one.fix for one in found)

@@ -13,19 +13,19 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from envbuild.blobs import digest_of_file
-from envbuild.checks.audit import audit_image, audit_python
-from envbuild.checks.audit.discovery import python_frameworks
-from envbuild.checks.audit.interpreter import python_at
-from envbuild.checks.audit.system import System
-from envbuild.image import oci
-from envbuild.image.contents.layers import indexes
-from envbuild.image.contents.tree import HostTree, ImageTree
-from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store
+from envbuild.audit import audit_image, audit_python
+from envbuild.audit.frameworks import python_frameworks
+from envbuild.audit.interpreter import python_at
+from envbuild.audit.system import System
+from envbuild.base.blobs import digest_of_file
+from envbuild.inspect.layers import read_indexes
+from envbuild.inspect.tree import HostTree, ImageTree
+from envbuild.manifest.project import load_project
 from envbuild.matrix.catalogue import shipped
-from envbuild.matrix.hosts import Host, described
-from envbuild.project.load import load_project
+from envbuild.matrix.hosts import Host, parse_host
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.oci import spec
+from envbuild.oci.store import Store
 from envbuild.workflows.build import build_image
 from tests.support.binaries import library
 from tests.support.made_up_images import GONE, Link, cudnn7, image_from, installed
@@ -43,7 +43,7 @@ class Real:
     def __init__(self, name, store, downloads):
         project = load_project(name)
         self.image = build_image(project, store).image
-        self.tree = ImageTree(indexes(self.image, store))
+        self.tree = ImageTree(read_indexes(self.image, store))
         self.python = project.environment.python
         self.site = IN_IMAGE.site_packages(self.python)
         self.downloads = downloads
@@ -189,7 +189,7 @@ def test_a_breakage_gets_its_cause_and_no_other(real, name, layer, cause):
     ],
 )
 def test_hosts_are_judged_by_the_real_libraries(real, name, gpu, driver, expected):
-    assert errors(audit_image(real(name).image, Store(), described(gpu, driver))) == expected
+    assert errors(audit_image(real(name).image, Store(), parse_host(gpu, driver))) == expected
 
 
 def by_pip(prefix):
@@ -231,7 +231,7 @@ def test_a_healthy_image_made_without_envbuild_gets_no_error(install, tmp_path):
         assert errors(on_host := audit_python(prefix, Host())) == set(), on_host
 
         store = Store(tmp_path / "store")
-        findings = audit_image(packed(store, prefix, mapped), store, described("V100", "535"))
+        findings = audit_image(packed(store, prefix, mapped), store, parse_host("V100", "535"))
         assert errors(findings) == set(), findings
     finally:
         shutil.rmtree(tmp_path)
@@ -258,9 +258,9 @@ def packed(store, prefix, mapped):
             if not path.startswith(str(prefix)):
                 archive.add(path)
     shutil.rmtree(prefix)
-    descriptor = oci.Descriptor(oci.LAYER, digest_of_file(layer), layer.stat().st_size)
+    descriptor = spec.Descriptor(spec.LAYER, digest_of_file(layer), layer.stat().st_size)
     empty = image_from(store, variables={"PATH": f"{prefix}/bin", "LD_LIBRARY_PATH": None})
     store.adopt(layer, descriptor.digest)
     empty.config["rootfs"]["diff_ids"].append(descriptor.digest)
     manifest = msgspec.structs.replace(empty.manifest, layers=(descriptor,))
-    return image_from(store, base=oci.Image(b"", manifest, empty.config, store.path))
+    return image_from(store, base=spec.Image(b"", manifest, empty.config, store.path))

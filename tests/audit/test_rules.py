@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
-from envbuild.checks.audit import audit_image, surveyed
-from envbuild.matrix.hosts import described
+from envbuild.audit import audit_image, read_survey
+from envbuild.matrix.hosts import parse_host
 from tests.support.binaries import library
 from tests.support.made_up_images import (
     CUDA,
@@ -38,7 +38,7 @@ STUB = library("libcuda.so.1")
 @pytest.fixture
 def audit(store):
     def audit(*layers, gpu=None, driver=None, **options):
-        return audit_image(image_from(store, *layers, **options), store, described(gpu, driver))
+        return audit_image(image_from(store, *layers, **options), store, parse_host(gpu, driver))
 
     return audit
 
@@ -328,7 +328,7 @@ def test_a_cudnn_built_for_a_newer_cuda_raises_the_driver_floor(audit):
 
 
 def test_code_of_static_libraries_does_not_count_for_the_framework(store):
-    framework, *_ = surveyed(image_from(store, TORCH), store).libraries
+    framework, *_ = read_survey(image_from(store, TORCH), store).libraries
     assert (framework.cuda, framework.sass, framework.ptx) == ("12.4", ("5.0", "7.0", "8.0", "9.0"), ())
 
 

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from envbuild.image.layout import read_layout
-from envbuild.image.store import Store
+from envbuild.oci.layout import read_layout
+from envbuild.oci.store import Store
 from tests.support.cli import ENVBUILD, causes_in, envbuild, envbuild_json
 from tests.support.layers import locked_versions, stored_files
 from tests.support.mirror import MANIFEST

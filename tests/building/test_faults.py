@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 
-from envbuild.lock.lockfile import read_lock
+from envbuild.model.lock import read_lock
 from tests.building.test_build import digest
 from tests.support.cli import ENVBUILD, causes_in, envbuild, envbuild_json
 from tests.support.published import crane

@@ -10,15 +10,15 @@ import zipfile
 import pytest
 from msgspec.structs import replace
 
-from envbuild.errors import BadInput
-from envbuild.image.store import Store
-from envbuild.lock.downloads import Downloads
-from envbuild.lock.locking import lock_for
-from envbuild.lock.source_builds import wheel_of
+from envbuild.base.errors import BadInput
+from envbuild.fetch.downloads import Downloads
+from envbuild.manifest.project import Project
 from envbuild.matrix import catalogue
-from envbuild.project.load import Project
+from envbuild.oci.store import Store
 from envbuild.runtime.docker import load
+from envbuild.wheels.build import ensure_wheel
 from envbuild.workflows.engines import embedded, with_docker
+from envbuild.workflows.lock import ensure_lock
 from tests.support.layers import file_states, image_files
 from tests.support.projects import commit
 from tests.support.rig import docker, tool
@@ -60,7 +60,7 @@ def project(tmp_path_factory):
 
 
 def build(project, engine=embedded):
-    return engine(Store(), project, lock_for(project).lock, False, lambda *_: None)
+    return engine(Store(), project, ensure_lock(project).lock, False, lambda *_: None)
 
 
 @pytest.fixture
@@ -104,11 +104,11 @@ def test_it_works_for_any_user_and_bytecode_is_used(image):
 
 
 def test_what_conda_brings_is_not_installed_again(project, tmp_path):
-    assert "toml" not in [package.name for package in lock_for(project).lock.pip]
+    assert "toml" not in [package.name for package in ensure_lock(project).lock.pip]
     clashing = replace(project.environment, pip=("six==1.15.0", "toml<0.10"))
     (tmp_path / "envbuild.lock").write_bytes((project.folder / "envbuild.lock").read_bytes())
     with pytest.raises(BadInput) as refusal:
-        lock_for(Project(clashing, tmp_path))
+        ensure_lock(Project(clashing, tmp_path))
     assert "conda's packages bring toml==0.10" in refusal.value.fix
 
 
@@ -134,12 +134,12 @@ def served_repository(tmp_path_factory):
 @pytest.mark.parametrize("address", ["{}/main.tar.gz", "{}/main.zip", "git+{}/both/.git"])
 def test_a_package_is_built_from_a_folder_at_an_address(project, served_repository, address, tmp_path):
     requirement = f"inner @ {address.format(served_repository)}#subdirectory=libs/inner"
-    lock_for(project)
+    ensure_lock(project)
     shutil.copy(project.folder / "envbuild.lock", tmp_path)
     environment = replace(project.environment, pip=("six==1.15.0", requirement))
-    lock = lock_for(Project(environment, tmp_path)).lock
+    lock = ensure_lock(Project(environment, tmp_path)).lock
     (inner,) = (package for package in lock.pip if package.name == "inner")
-    with zipfile.ZipFile(wheel_of(Downloads(environment), lock, inner)[0]) as wheel:
+    with zipfile.ZipFile(ensure_wheel(Downloads(environment), lock, inner)[0]) as wheel:
         assert [name for name in wheel.namelist() if name.endswith(".py")] == ["inner.py"]
 
 

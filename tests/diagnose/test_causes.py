@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envbuild.checks.diagnose import diagnose, examine
-from envbuild.checks.diagnose.blocks import BLOCK
-from envbuild.checks.diagnose.scan import PATIENCE
-from envbuild.findings import causes
+from envbuild.base.findings import causes
+from envbuild.diagnose import diagnose, examine
+from envbuild.diagnose.scan import BLOCK, PATIENCE
 from envbuild.matrix.log_rules import log_rules, rule_book
 
 HERE = Path(__file__).parent

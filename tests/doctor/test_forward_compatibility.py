@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from envbuild.checks.doctor import chain
-from envbuild.checks.doctor.kernel import Kernel
-from envbuild.checks.probe_report import DriverFound, GpuFound, ProbeReport
-from envbuild.findings import finding
+from envbuild.base.findings import finding
+from envbuild.check.report import DriverFound, GpuFound, ProbeReport
+from envbuild.doctor import checks
+from envbuild.doctor.kernel import Kernel
 from envbuild.matrix.hosts import Host
 from tests.doctor.failing_driver import failing_driver
 
@@ -25,7 +25,7 @@ def install(root, cuda, release, error):
 
 
 def test_the_newest_package_that_starts_is_found(tmp_path):
-    from envbuild.matrix.forward_compatibility import find_compat_package
+    from envbuild.matrix.hosts import find_compat_package
 
     install(tmp_path, "11.0", "450.80.02", 0)
     install(tmp_path, "13.0", "580.65.06", NOT_FOR_THIS_GPU)
@@ -38,20 +38,20 @@ def test_the_newest_package_that_starts_is_found(tmp_path):
 
 @pytest.mark.parametrize("starts, judged_by", [(True, "535.104.05"), (False, "470.57.02")])
 def test_packages_are_judged_by_the_library_in_use(monkeypatch, starts, judged_by):
-    monkeypatch.setattr(chain, "detected", lambda: HOST)
-    monkeypatch.setattr(chain, "audit_python", lambda _, host: [finding("not-checked", host.driver)])
+    monkeypatch.setattr(checks, "detect_host", lambda: HOST)
+    monkeypatch.setattr(checks, "audit_python", lambda _, host: [finding("not-checked", host.driver)])
     gpus = (GpuFound(0, "Tesla T4", "7.5"),) if starts else ()
     cuda = ProbeReport(starts, (), None, (), driver=DriverFound("535.104.05", "12.2"), gpus=gpus)
-    assert chain.audit_link(Path(sys.executable), cuda).findings[0].message == judged_by
+    assert checks.audit_link(Path(sys.executable), cuda).findings[0].message == judged_by
 
 
 def test_a_package_that_would_help_is_offered(monkeypatch, tmp_path):
     monkeypatch.setenv(
         "LD_LIBRARY_PATH", f"/usr/lib:{(folder := install(tmp_path, '12.2', '535.104.05', 0))}"
     )
-    monkeypatch.setattr(chain, "detected", lambda: HOST)
-    monkeypatch.setattr(chain, "audit_python", lambda *_: [finding("driver-too-old", "It needs 525.")])
-    [found] = chain.audit_link(Path(sys.executable), ProbeReport(False, (), None, ())).findings
+    monkeypatch.setattr(checks, "detect_host", lambda: HOST)
+    monkeypatch.setattr(checks, "audit_python", lambda *_: [finding("driver-too-old", "It needs 525.")])
+    [found] = checks.audit_link(Path(sys.executable), ProbeReport(False, (), None, ())).findings
     assert str(folder) in found.fix
 
 

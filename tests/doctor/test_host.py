@@ -6,13 +6,12 @@ import socket
 import pynvml
 import pytest
 
-from envbuild.checks.doctor.cards import Card, card_link
-from envbuild.checks.doctor.chain import patience
-from envbuild.checks.doctor.engines import cdi_link, docker_link
-from envbuild.checks.doctor.kernel import Kernel
-from envbuild.checks.doctor.link import Link, findings_of
-from envbuild.checks.doctor.summary import summary
-from envbuild.findings import finding
+from envbuild.base.findings import finding
+from envbuild.doctor.checks import patience
+from envbuild.doctor.engines import cdi_link, docker_link
+from envbuild.doctor.gpus import Card, card_link
+from envbuild.doctor.kernel import Kernel
+from envbuild.doctor.report import HostCheck, findings_of, summary
 
 CARD = "sys/bus/pci/devices/0000:01:00.0"
 HEALTHY = {
@@ -120,8 +119,10 @@ def test_a_cards_health(readings, expected):
 
 
 def test_the_checks_get_more_time_where_the_driver_has_to_compile():
-    compiling = Link("packages", "", (finding("compiled-at-start", "It has PTX only.", severity="warning"),))
-    assert (patience([Link("card", "")]), patience([compiling])) == ([], ["--timeout=1800"])
+    compiling = HostCheck(
+        "packages", "", (finding("compiled-at-start", "It has PTX only.", severity="warning"),)
+    )
+    assert (patience([HostCheck("card", "")]), patience([compiling])) == ([], ["--timeout=1800"])
 
 
 def test_docker_needs_a_runtime_a_hook_or_cdi_that_it_reads():

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from envbuild.checks.probe_report import GpuFound, ProbeReport, nothing_ran
+from envbuild.check.report import GpuFound, ProbeReport, nothing_ran
 from envbuild.matrix.hosts import Gpu, Host
 from tests.doctor.made_up_nvml import made_up_nvml
 from tests.support.cli import envbuild_json
@@ -30,7 +30,7 @@ def test_a_name_that_is_not_text_stops_no_command(tmp_path):
 
 
 def test_a_gpu_that_cuda_does_not_see_is_not_judged():
-    from envbuild.checks.doctor.probing import visible_part
+    from envbuild.check.on_host import visible_part
 
     host = Host((Gpu("GeForce GT 710", "3.5"), Gpu("Tesla T4", "7.5")), "470", ("GPU-a", "GPU-b"), (0, 1))
     cuda = ProbeReport(True, (), None, (), gpus=(GpuFound(0, "Tesla T4", "7.5", uuid="GPU-b"),))

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from envbuild.image.places import PREFIX
-from envbuild.project.load import load_project
+from envbuild.manifest.project import load_project
+from envbuild.model.image_paths import IN_IMAGE
 from envbuild.workflows.build import build_image
 from tests.doctor.failing_driver import failing_driver
 from tests.support.cli import causes_in, envbuild_json
@@ -69,7 +69,7 @@ def unpacked(name, folder):
     image = build_image(load_project(name)).image
     for layer in image.manifest.layers:
         subprocess.run(["tar", "-xzf", image.blob(layer.digest), "-C", folder], check=True)
-    yield folder / PREFIX.lstrip("/")
+    yield folder / IN_IMAGE.prefix.lstrip("/")
     shutil.rmtree(folder)
 
 

@@ -4,9 +4,9 @@ import os
 import unittest
 from unittest import mock
 
-from envbuild.checks.doctor.probing import survey_driver
-from envbuild.matrix.hosts import detected, parse_gpu
-from envbuild.matrix.versions import numbers
+from envbuild.check.on_host import survey_driver
+from envbuild.matrix.hosts import detect_host, parse_gpu
+from envbuild.model.versions import numbers
 
 
 def survey_with(visible):
@@ -16,7 +16,7 @@ def survey_with(visible):
 
 class Driver(unittest.TestCase):
     def setUp(self):
-        self.cuda, self.host = survey_driver(), detected()
+        self.cuda, self.host = survey_driver(), detect_host()
         self.assertTrue(self.cuda.gpus, "CUDA finds no GPU.")
 
     def test_cuda_and_nvml_give_a_gpu_the_same_uuid_and_capability(self):

@@ -7,11 +7,10 @@ import sys
 import unittest
 from pathlib import Path
 
-from envbuild.checks.diagnose import diagnose
-from envbuild.checks.memory.budget import budget
-from envbuild.checks.memory.measure import measure
-from envbuild.checks.memory.model import Topology
-from envbuild.checks.memory.toolkits import TOOLKITS
+from envbuild.diagnose import diagnose
+from envbuild.memory.budget import budget
+from envbuild.memory.measure import measure
+from envbuild.memory.model import TOOLKITS, Topology
 
 PYTHON = os.environ.get("ENVBUILD_GPU_PYTHON", sys.executable)
 ON_THE_GPU = "The GPU works."

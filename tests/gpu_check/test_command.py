@@ -11,8 +11,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from envbuild.documents import load_yaml
-from envbuild.matrix.evidence import Run
+from envbuild.base.documents import load_yaml
+from envbuild.evidence.recorded_runs import Run
 from tests.doctor.failing_driver import failing_driver
 from tests.doctor.made_up_nvml import made_up_nvml
 from tests.support.cli import causes_in, envbuild_json

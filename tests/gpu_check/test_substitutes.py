@@ -23,15 +23,16 @@ make_envbuild_importable()
 ANSWERS = f"""
 import io, json, msgspec
 from pathlib import Path
-from envbuild.checks.diagnose import diagnose
-from envbuild.matrix import catalogue, evidence, gpus
-from envbuild.matrix.briefing import briefing
+from envbuild.diagnose import diagnose
+from envbuild.matrix import catalogue, gpus
+from envbuild.evidence import recorded_runs
+from envbuild.check.config import probe_config
 logs = [path.read_bytes() for path in sorted(Path({str(ROOT)!r}).glob("tests/diagnose/logs/*/*.log"))]
 logs += [b"NVRM: Xid (PCI:0000:3b:00): 79, pid=1, GPU has fallen off the bus.", b"nvidia: loading module"]
 environments = [catalogue.described(name) for name in catalogue.shipped()]
 print(msgspec.json.encode({{
-    "briefings": [json.loads(briefing(one)) for one in (None, environments[0])],
-    "tables": [environments, gpus.cards(), evidence.runs()],
+    "briefings": [json.loads(probe_config(one)) for one in (None, environments[0])],
+    "tables": [environments, gpus.cards(), recorded_runs.runs()],
     "diagnoses": [diagnose(io.BytesIO(log)) for log in logs],
 }}).decode())
 """

@@ -5,18 +5,17 @@ When a test here fails, raise the format that it names, then add the new digest 
 
 import msgspec
 
-from envbuild.blobs import key_of
-from envbuild.checks.audit import AUDIT_FORMAT, surveyed
-from envbuild.image.contents.index import INDEX_FORMAT
-from envbuild.image.contents.layers import indexes
+from envbuild.audit import AUDIT_FORMAT, read_survey
+from envbuild.base.blobs import key_of
 from envbuild.image.debian_system import system_entries
-from envbuild.image.layer import layer_for
-from envbuild.image.plan import LAYER_FORMAT
-from envbuild.image.store import Store
-from envbuild.lock import compilers
-from envbuild.lock.model import Lock, Package
+from envbuild.image.layer import LAYER_FORMAT, ensure_layer
+from envbuild.inspect.index import INDEX_FORMAT
+from envbuild.inspect.layers import read_indexes
+from envbuild.model.lock import Lock, Package
+from envbuild.oci.store import Store
 from envbuild.packages.conda import conda_entries
 from envbuild.packages.wheel import wheel_entries
+from envbuild.wheels import compilers
 from tests.support import made_up_images as made_up
 from tests.support.archives import Link, conda_of, deb_of, wheel_of
 
@@ -58,17 +57,17 @@ def test_the_same_packages_give_the_same_layer_until_the_layer_format_is_raised(
         "conda": conda_entries(conda, "a.conda", "/opt/env", "3.7"),
         "debian": system_entries([("tool", deb)]),
     }
-    layers = [layer_for(Store(), key, entries, fresh=True) for key, entries in sources.items()]
+    layers = [ensure_layer(Store(), key, entries, fresh=True) for key, entries in sources.items()]
     assert key_of([(one.diff_id, one.cuda_links) for one in layers])[:16] == LAYERS[LAYER_FORMAT]
 
 
 def test_the_same_layer_gives_the_same_index_until_the_index_format_is_raised():
-    found = [indexes(image, Store()) for image in sample_images(Store())]
+    found = [read_indexes(image, Store()) for image in sample_images(Store())]
     assert key_of(found)[:16] == INDEXES[INDEX_FORMAT]
 
 
 def test_the_same_image_gives_the_same_audit_until_the_audit_format_is_raised():
-    found = [msgspec.to_builtins(surveyed(image, Store())) for image in sample_images(Store())]
+    found = [msgspec.to_builtins(read_survey(image, Store())) for image in sample_images(Store())]
     assert key_of(found)[:16] == AUDITS[AUDIT_FORMAT]
 
 

@@ -14,20 +14,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from envbuild.blobs import digest_of
+from envbuild.base.blobs import digest_of
+from envbuild.base.paths import IMAGES
 from envbuild.image.bytecode import with_bytecode
+from envbuild.image.debian_system import loader_cache
 from envbuild.image.guest.cuda_links import all_links, link_for
-from envbuild.image.layer import layer_for
-from envbuild.image.loader_cache import loader_cache
+from envbuild.image.layer import encoded, ensure_layer, tar_header
 from envbuild.image.plan import plan_layers
-from envbuild.image.store import Store
-from envbuild.image.tar_headers import encoded, tar_header
-from envbuild.lock.compilers import wheel_key
-from envbuild.lock.lockfile import read_lock
-from envbuild.lock.model import LOCK_FILE, Package
+from envbuild.model.lock import LOCK_FILE, Package, read_lock
+from envbuild.oci.store import Store
 from envbuild.packages.entries import MTIME, Entry, file
 from envbuild.packages.wheel import wheel_entries
-from envbuild.places import IMAGES
+from envbuild.wheels.compilers import wheel_key
 from tests.support.archives import wheel_of
 from tests.support.layers import layer_files
 from tests.support.servers import tool
@@ -46,7 +44,7 @@ def test_a_spliced_wheel_reads_back_whole(tmp_path_factory, shapes):
     folder = tmp_path_factory.mktemp("layer")
     (folder / "x.whl").write_bytes(wheel_of("x", "1", files))
     store = Store(folder / "store")
-    layer = layer_for(store, "key", wheel_entries(folder / "x.whl", "x", "/p", "3.7"), fresh=True)
+    layer = ensure_layer(store, "key", wheel_entries(folder / "x.whl", "x", "/p", "3.7"), fresh=True)
     tar = gzip.decompress(store.path(layer.digest).read_bytes())
     assert (digest_of(tar), len(tar)) == (layer.diff_id, layer.tar_size)
     found = layer_files(store.path(layer.digest))
@@ -125,7 +123,7 @@ def test_two_packages_of_one_commit_get_their_own_wheels():
 
 def test_an_extensions_layer_leaves_tmp_open_to_all(tmp_path):
     store = Store(tmp_path)
-    layer = layer_for(store, "key", [file("/tmp/source/setup.py", "")], fresh=True)
+    layer = ensure_layer(store, "key", [file("/tmp/source/setup.py", "")], fresh=True)
     assert layer_files(store.path(layer.digest))["tmp"][0].mode == 0o1777
 
 

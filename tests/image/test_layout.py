@@ -2,9 +2,9 @@
 
 import json
 
-from envbuild.image import oci
-from envbuild.image.layout import read_layout, write_layout
-from envbuild.image.store import Store
+from envbuild.oci import spec
+from envbuild.oci.layout import read_layout, write_layout
+from envbuild.oci.store import Store
 from tests.support.published import stored_image
 
 
@@ -13,5 +13,5 @@ def test_an_image_is_told_from_an_artifact_by_the_type_of_its_configuration(tmp_
     index = json.loads((path := tmp_path / "index.json").read_text())
     (entry,) = index["manifests"]
     signature = entry | {"artifactType": "application/vnd.example.signature", "digest": "sha256:" + "0" * 64}
-    path.write_text(json.dumps(index | {"manifests": [signature, entry | {"artifactType": oci.CONFIG}]}))
+    path.write_text(json.dumps(index | {"manifests": [signature, entry | {"artifactType": spec.CONFIG}]}))
     assert read_layout(tmp_path).digest == image.digest

@@ -2,13 +2,12 @@
 
 import pytest
 
+from envbuild.base.paths import IMAGES
 from envbuild.image.dockerfile import dockerfile
-from envbuild.lock.lockfile import lock_text, read_lock
-from envbuild.lock.locking import Inputs
-from envbuild.lock.model import LOCK_FILE
+from envbuild.manifest.project import Project
 from envbuild.matrix import catalogue
-from envbuild.places import IMAGES
-from envbuild.project.load import Project
+from envbuild.model.lock import LOCK_FILE, lock_text, read_lock
+from envbuild.workflows.lock import Inputs
 
 
 def test_each_shipped_environment_has_a_folder():

@@ -8,7 +8,7 @@ from email.utils import format_datetime
 import pysequoia
 import pytest
 
-from envbuild.lock.system import system
+from envbuild.matrix.base_system import base_system
 from tests.building.test_build import digest
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.mirror import MANIFEST
@@ -33,11 +33,11 @@ def test_the_signature_is_checked_on_a_host_with_no_gpgv(mirror, project):
 
 
 def test_the_shipped_keys_are_those_of_the_release_in_use():
-    from envbuild.lock.debian_release import SHIPPED_KEYS
+    from envbuild.fetch.debian import SHIPPED_KEYS
 
     keys = pysequoia.Cert.split_file(str(SHIPPED_KEYS))
     current = [str(key.user_ids[0]) for key in keys if key.expiration > datetime.now(UTC)]
-    assert {name.split()[1] for name in current if system().codename in name} == {
+    assert {name.split()[1] for name in current if base_system().codename in name} == {
         "Archive",
         "Security",
         "Stable",
@@ -85,7 +85,7 @@ def test_a_dropped_file_comes_from_the_snapshot_service(mirror, made_up_project,
 
 
 def test_the_snapshot_service_is_beside_the_changelogs_of_debian_alone():
-    from envbuild.lock.snapshots import service_named_by
+    from envbuild.fetch.debian import service_named_by
 
     changelogs = {"Changelogs": "https://metadata.master.archive.example/changelogs/@CHANGEPATH@"}
     assert service_named_by(changelogs | {"Origin": "Debian"}) == "https://snapshot.archive.example"

@@ -4,8 +4,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from envbuild.errors import CannotDo
-from envbuild.lock.index_pages import address_on
+from envbuild.base.errors import CannotDo
+from envbuild.fetch.index import find_file_url
 
 JSON = "application/vnd.pypi.simple.v1+json"
 LINKS = {"near.whl": "../../files/near.whl#sha256=0", "far.whl": "https://files.example/far.whl"}
@@ -35,15 +35,15 @@ def root():
 
 @pytest.mark.parametrize("project", ["As_JSON", "as.html"])
 def test_credentials_follow_a_link_to_the_index_alone(root, project):
-    assert address_on(f"{root}/simple", project, "near.whl") == f"{root}/files/near.whl"
-    assert address_on(f"{root}/simple/", project, "far.whl") == LINKS["far.whl"]
-    assert address_on(f"{root}/simple", project, "absent.whl") is None
+    assert find_file_url(f"{root}/simple", project, "near.whl") == f"{root}/files/near.whl"
+    assert find_file_url(f"{root}/simple/", project, "far.whl") == LINKS["far.whl"]
+    assert find_file_url(f"{root}/simple", project, "absent.whl") is None
 
 
 def test_an_unknown_project_has_no_files(root):
-    assert address_on(f"{root}/simple", "unknown", "near.whl") is None
+    assert find_file_url(f"{root}/simple", "unknown", "near.whl") is None
 
 
 def test_a_malformed_page_is_named(root):
     with pytest.raises(CannotDo, match="page for broken is malformed"):
-        address_on(f"{root}/simple", "broken", "near.whl")
+        find_file_url(f"{root}/simple", "broken", "near.whl")

@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envbuild.errors import BadInput
-from envbuild.lock import mirrors
-from envbuild.lock.lockfile import lock_text, parse_lock
-from envbuild.lock.model import Lock, Package
-from envbuild.matrix.environment import Index
+from envbuild.base.errors import BadInput
+from envbuild.fetch import mirrors
+from envbuild.model.environment import PackageIndex
+from envbuild.model.lock import Lock, Package, lock_text, parse_lock
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.layers import locked_versions
 from tests.support.mirror import MANIFEST
@@ -152,7 +151,10 @@ def test_a_lock_cannot_carry_syntax(file):
 
 def test_a_login_does_not_go_to_another_projects_index_of_the_same_name(monkeypatch):
     monkeypatch.setenv("ENVBUILD_INDEX_OWN_PASSWORD", "hunter2")
-    ours, theirs = Index("own", "https://ours.example/a"), Index("own", "https://theirs.example/a")
+    ours, theirs = (
+        PackageIndex("own", "https://ours.example/a"),
+        PackageIndex("own", "https://theirs.example/a"),
+    )
     assert "hunter2" in mirrors.index_url(ours)
     with pytest.raises(BadInput, match=r"for https://ours\.example, but .* https://theirs\.example"):
         mirrors.index_url(theirs)

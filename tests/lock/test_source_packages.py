@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from envbuild.blobs import Blobs
-from envbuild.lock.downloads import cache_folder
+from envbuild.base.blobs import Blobs
+from envbuild.fetch.downloads import cache_folder
 from envbuild.matrix.catalogue import environment
 from tests.support.archives import conda_of, wheel_of
 from tests.support.cli import causes_in, envbuild, envbuild_json
@@ -72,7 +72,7 @@ def test_only_commands_that_build_run_it_and_they_give_it_no_secret(mirror, made
     [("a>=1.13.*", "a>=1.13"), ("a==1.*", "a==1.*"), ("a[b] (>dev); extra == 'c'", 'a[b]; extra == "c"')],
 )
 def test_an_old_requirement_is_put_in_a_form_that_the_solver_takes(old, new):
-    from envbuild.lock.source_trees import modern_requirement
+    from envbuild.fetch.sources import modern_requirement
 
     assert modern_requirement(old) == new
 
@@ -120,8 +120,8 @@ def test_init_reads_a_source_package_without_running_it(mirror, tmp_path):
 
 @pytest.mark.parametrize("trusted", [True, False])
 def test_a_step_gets_only_the_logins_of_hosts_that_it_uses(tmp_path, monkeypatch, trusted):
-    from envbuild.lock.permissions import permissions
-    from envbuild.lock.step_settings import write_step_settings
+    from envbuild.base.permissions import permissions
+    from envbuild.fetch.mirrors import write_step_settings
 
     (tmp_path / "all").write_text(
         'machine index.example login me password "two words"\nmachine code.example login me password code\n'

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from envbuild.lock.lockfile import read_lock
+from envbuild.base.paths import IMAGES
 from envbuild.matrix.catalogue import environment, shipped
-from envbuild.places import IMAGES
+from envbuild.model.lock import read_lock
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.layers import locked_versions
 from tests.support.mirror import MANIFEST
@@ -51,7 +51,7 @@ def test_a_lock_that_lost_a_direct_requirement_is_stale(mirror, made_up_project,
 
 @pytest.mark.parametrize("name", shipped())
 def test_a_shipped_lock_has_no_gaps(name):
-    from envbuild.lock.gaps import find_gaps
+    from envbuild.workflows.lock import find_gaps
 
     assert find_gaps(environment(name), read_lock(IMAGES / name / "envbuild.lock")) == {}
 

@@ -12,24 +12,22 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
-from envbuild.image.contents.fatbin import FatbinReader, main_kernels
-from envbuild.image.contents.ptx import unpacked
+from envbuild.base.paths import IMAGES
+from envbuild.fetch import mirrors
+from envbuild.fetch.downloads import Downloads
 from envbuild.image.own_files import GUEST
-from envbuild.lock import mirrors
-from envbuild.lock.downloads import Downloads
-from envbuild.lock.lockfile import read_lock
+from envbuild.inspect.fatbin import FatbinReader, main_kernels, unpacked
 from envbuild.matrix import catalogue, cuda
-from envbuild.matrix.applications import applications
-from envbuild.matrix.environment import GpuLibrary
-from envbuild.matrix.features import triton_libraries
+from envbuild.matrix.catalogue import applications, through_ptx
 from envbuild.matrix.fit import lowest_driver, route
 from envbuild.matrix.gpus import capabilities
+from envbuild.matrix.recipe import triton_libraries
 from envbuild.matrix.releases import builds
-from envbuild.matrix.summary import through_ptx
-from envbuild.matrix.versions import numbers
+from envbuild.model.environment import GpuLibrary
+from envbuild.model.lock import read_lock
+from envbuild.model.versions import numbers
 from envbuild.packages.conda import conda_entries
 from envbuild.packages.wheel import wheel_entries
-from envbuild.places import IMAGES
 from tests.probe.real_pythons import RealPython
 from tests.support.servers import short_folder
 

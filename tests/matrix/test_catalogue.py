@@ -4,17 +4,16 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 
-from envbuild.documents import parse_yaml
-from envbuild.errors import BadInput
-from envbuild.lock.lockfile import read_lock
-from envbuild.lock.model import LOCK_FILE
-from envbuild.matrix import catalogue, cuda, evidence, names
-from envbuild.matrix.companions import companions
+from envbuild.base.documents import parse_yaml
+from envbuild.base.errors import BadInput
+from envbuild.base.paths import IMAGES, MATRICES
+from envbuild.evidence import recorded_runs
+from envbuild.matrix import catalogue, cuda, names
 from envbuild.matrix.fit import gpu_range
-from envbuild.matrix.frameworks import frameworks, is_cpu_only
+from envbuild.matrix.frameworks import companions, frameworks, is_cpu_only
 from envbuild.matrix.releases import Row, builds
-from envbuild.matrix.versions import line_of, numbers
-from envbuild.places import IMAGES, MATRICES
+from envbuild.model.lock import LOCK_FILE, read_lock
+from envbuild.model.versions import line_of, numbers
 
 EVERY_BUILD = [build for framework in frameworks() for build in builds(framework)]
 
@@ -128,7 +127,7 @@ def test_shipped_locks_hold_the_versions_that_the_rows_state(name):
 
 
 def test_evidence_is_about_known_environments():
-    assert {run.environment for run in evidence.runs()} <= set(catalogue.every_name())
+    assert {run.environment for run in recorded_runs.runs()} <= set(catalogue.every_name())
 
 
 def test_a_mistake_in_a_table_is_named_by_line_and_field():

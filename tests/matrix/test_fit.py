@@ -1,13 +1,13 @@
 import pytest
 
 from envbuild.matrix import catalogue
-from envbuild.matrix.environment import GpuLibrary
 from envbuild.matrix.fit import cudnn_library, driver_floor, fit, lowest_driver, required_cuda, route
-from envbuild.matrix.hosts import Gpu, Host, described
+from envbuild.matrix.hosts import Gpu, Host, parse_host
+from envbuild.model.environment import GpuLibrary
 
 
 def verdict(name, gpu, driver):
-    result = fit(catalogue.environment(name).libraries, described(gpu, driver))
+    result = fit(catalogue.environment(name).libraries, parse_host(gpu, driver))
     return result.fits, [finding.cause for finding in result.findings]
 
 
@@ -44,7 +44,7 @@ def test_fit(name, gpu, driver, expected):
 
 def test_the_floor_is_the_highest_over_the_libraries():
     libraries = [GpuLibrary("TensorFlow 1.8", "9.0", ("6.1",)), cudnn_library("7.1.4", "9.2")]
-    host = described("Quadro P4000", "384.183")
+    host = parse_host("Quadro P4000", "384.183")
     assert fit(libraries[:1], host).fits
     (finding,) = fit(libraries, host).findings
     assert driver_floor(libraries) == "396.26"

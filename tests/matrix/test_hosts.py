@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envbuild.errors import BadInput
+from envbuild.base.errors import BadInput
 from envbuild.matrix import gpus
-from envbuild.matrix.hosts import Host, chosen, described, parse_driver, parse_gpu
+from envbuild.matrix.hosts import Host, choose_host, parse_driver, parse_gpu, parse_host
 
 NAMES = {
     "3.0": ["GRID K520", "k520"],
@@ -126,10 +126,10 @@ def test_a_cuda_version_given_as_the_driver_is_recognised():
 
 
 def test_hosts():
-    assert described(None, None) == Host()
-    assert [gpu.capability for gpu in described("T4, V100", None).gpus] == ["7.5", "7.0"]
+    assert parse_host(None, None) == Host()
+    assert [gpu.capability for gpu in parse_host("T4, V100", None).gpus] == ["7.5", "7.0"]
     with pytest.raises(BadInput, match="limit"):
-        described("T4," * 1000, None)
+        parse_host("T4," * 1000, None)
 
 
 def test_this_host_is_read_only_when_none_is_described(monkeypatch):
@@ -151,8 +151,8 @@ def test_this_host_is_read_only_when_none_is_described(monkeypatch):
         raise pynvml.NVMLError(pynvml.NVML_ERROR_NOT_SUPPORTED)
 
     monkeypatch.setattr(pynvml, "nvmlDeviceGetMemoryInfo", refuse)
-    assert str(chosen(None, None)) == "Quadro P4000 (6.1), driver 384.183"
-    assert chosen(None, "535") == Host((), "535")
+    assert str(choose_host(None, None)) == "Quadro P4000 (6.1), driver 384.183"
+    assert choose_host(None, "535") == Host((), "535")
 
 
 @given(st.text(max_size=60))

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 
-from envbuild.errors import BadInput, Fault
+from envbuild.base.errors import BadInput, Fault
 from envbuild.matrix import catalogue, cuda
 from envbuild.matrix.fit import fit
 from envbuild.matrix.frameworks import frameworks, is_cpu_only
@@ -12,9 +12,8 @@ from envbuild.matrix.gpus import capabilities
 from envbuild.matrix.hosts import Gpu, Host
 from envbuild.matrix.recipe import libraries_of
 from envbuild.matrix.releases import builds
-from envbuild.matrix.resolve import resolve
-from envbuild.matrix.versions import numbers
-from envbuild.matrix.ways_out import NothingFits
+from envbuild.matrix.resolve import NothingFits, resolve
+from envbuild.model.versions import numbers
 
 EVERY_BUILD = [build for framework in frameworks() for build in builds(framework)]
 THRESHOLDS = sorted({driver for one in cuda.toolkits().values() for driver in (one.driver, one.floor)})

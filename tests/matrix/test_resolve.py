@@ -5,15 +5,15 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from envbuild.errors import BadInput, Fault
-from envbuild.lock.downloads import Downloads
+from envbuild.base.errors import BadInput, Fault
+from envbuild.fetch.downloads import Downloads
 from envbuild.lock.pypi import pin_pypi
-from envbuild.matrix.hosts import Host, described
+from envbuild.matrix.hosts import Host, parse_host
 from envbuild.matrix.resolve import resolve
 
 
 def resolved(requirements, gpu=None, driver=None, **options):
-    return resolve(requirements.split(" + "), described(gpu, driver), **options)
+    return resolve(requirements.split(" + "), parse_host(gpu, driver), **options)
 
 
 def refused(requirements, gpu=None, driver=None, **options):

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from envbuild.documents import parse_yaml
+from envbuild.base.documents import parse_yaml
 from envbuild.matrix.releases import Row
 from tests.support.binaries import fatbin, library
 

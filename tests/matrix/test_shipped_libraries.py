@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 import yaml
 
-from envbuild.checks.audit import surveyed
-from envbuild.image.store import Store
+from envbuild.audit import read_survey
+from envbuild.manifest.project import load_project
 from envbuild.matrix import catalogue, cuda
 from envbuild.matrix.fit import fit, route
 from envbuild.matrix.gpus import capabilities
 from envbuild.matrix.hosts import Gpu, Host
 from envbuild.matrix.releases import builds
-from envbuild.project.load import load_project
+from envbuild.oci.store import Store
 from envbuild.workflows.build import build_image
 from tests.support.servers import short_folder
 
@@ -35,7 +35,7 @@ def passing_home(monkeypatch):
 @pytest.mark.parametrize("name", catalogue.shipped())
 def test_the_row_agrees_with_the_libraries(name):
     stated = catalogue.environment(name).libraries
-    real = surveyed(build_image(load_project(name)).image, Store()).libraries
+    real = read_survey(build_image(load_project(name)).image, Store()).libraries
 
     for capability in capabilities():
         gpus = (Gpu("GPU", capability),)

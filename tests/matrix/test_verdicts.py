@@ -4,14 +4,14 @@ import pytest
 
 from envbuild.matrix import catalogue
 from envbuild.matrix.fit import fit
-from envbuild.matrix.hosts import Gpu, Host, described, parse_gpu
+from envbuild.matrix.hosts import Gpu, Host, parse_gpu, parse_host
 from envbuild.matrix.resolve import resolve
-from envbuild.matrix.versions import numbers
+from envbuild.model.versions import numbers
 from tests.support.cli import causes_in, envbuild_json
 
 
 def verdict(name, gpu, driver):
-    return fit(catalogue.environment(name).libraries, described(gpu, driver))
+    return fit(catalogue.environment(name).libraries, parse_host(gpu, driver))
 
 
 def test_tensorflow_2_20_does_not_fit_blackwell():
@@ -66,7 +66,7 @@ def test_a_build_with_its_own_ptxas_compiles_on_a_cuda_11_driver():
 @pytest.mark.parametrize("minor", range(5, 15))
 def test_tensorflow_has_the_cudnn_that_corrupts_masked_lstms_only_on_kepler(minor):
     usual, kepler = (
-        resolve([f"tensorflow==2.{minor}.*"], described(gpu, "470")).environment for gpu in ("T4", "K80")
+        resolve([f"tensorflow==2.{minor}.*"], parse_host(gpu, "470")).environment for gpu in ("T4", "K80")
     )
     assert (8, 9, 2) <= numbers(usual.cudnn) < (9,)
     assert any(pin.endswith(f"={usual.cudnn}") for pin in usual.pip + usual.conda)
@@ -92,7 +92,7 @@ def test_arm_only_machines_are_refused(gpu):
 
 def test_a_python_that_is_installed_on_an_arm_machine_is_not_refused():
     libraries = catalogue.environment("torch2.6-cu12.4").libraries
-    assert fit(libraries, described("GH200", "580"), is_native=True).fits
+    assert fit(libraries, parse_host("GH200", "580"), is_native=True).fits
 
 
 @pytest.mark.parametrize(

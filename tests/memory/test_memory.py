@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envbuild.checks.memory.budget import budget, parse_size
-from envbuild.checks.memory.model import Topology
-from envbuild.checks.memory.toolkits import TOOLKITS
+from envbuild.base.errors import BadInput
 from envbuild.cli.memory import ToolkitName
-from envbuild.errors import BadInput
+from envbuild.memory.budget import budget, parse_size
+from envbuild.memory.model import TOOLKITS, Topology
 from tests.support.cli import causes_in, envbuild, envbuild_json
 
 SPEECH = ["--layers", 5, "--cells", 320, "--features", 120, "--bidirectional"]

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from envbuild.errors import BadInput
+from envbuild.base.errors import BadInput
 from envbuild.packages.conda import conda_entries
 from envbuild.packages.deb import deb_entries
 from envbuild.packages.entries import MTIME, extract

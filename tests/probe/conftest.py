@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import envbuild.probe
-from envbuild.matrix.briefing import briefing
+from envbuild.check.config import probe_config
 from envbuild.matrix.catalogue import environment
 
 FOLDER = Path(envbuild.probe.__file__).parent
@@ -27,7 +27,7 @@ class Probe:
         self.brief(None)
 
     def brief(self, name):
-        (self.folder / "briefing.json").write_bytes(briefing(name and environment(name)))
+        (self.folder / "briefing.json").write_bytes(probe_config(name and environment(name)))
 
     def command(self, *options):
         return [self.python, FOLDER, "--briefing", self.folder / "briefing.json", *options]

@@ -8,12 +8,12 @@ import tarfile
 from pathlib import Path
 
 import envbuild.probe
+from envbuild.fetch.downloads import Downloads
+from envbuild.fetch.tools import unpack_python, unpack_tools
 from envbuild.image.own_files import own_entries
-from envbuild.image.places import IN_IMAGE
-from envbuild.lock.downloads import Downloads
-from envbuild.lock.lockfile import read_lock
-from envbuild.lock.toolbox import toolbox, whole_python
 from envbuild.matrix.catalogue import environment
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.model.lock import read_lock
 from envbuild.packages.entries import extract
 from envbuild.packages.wheel import wheel_entries
 
@@ -26,7 +26,7 @@ class RealPython:
         downloads = Downloads(environment(name))
         lock = read_lock(IMAGES / name / "envbuild.lock")
         version = downloads.environment.python
-        self.program = whole_python(downloads, lock.conda)
+        self.program = unpack_python(downloads, lock.conda)
         wheels = [one for one in lock.pip if one.file.endswith(".whl") and wanted(one.name)]
         for wheel, archive in zip(wheels, downloads.fetch_all("pip", wheels), strict=True):
             extract(wheel_entries(archive, wheel.name, str(folder), version), folder)
@@ -37,7 +37,9 @@ class RealPython:
             if source.file.endswith(".tar.gz"):
                 self._add_modules(downloads.fetch("pip", source), source.name.removesuffix("-py"))
         if downloads.environment.links_driver:  # It imports only where CUDA's libraries load.
-            cuda = toolbox(downloads, [one for one in lock.conda if one.name in ("cudatoolkit", "cudnn")])
+            cuda = unpack_tools(
+                downloads, [one for one in lock.conda if one.name in ("cudatoolkit", "cudnn")]
+            )
             stub = next(
                 one for one in own_entries(downloads, lock, IN_IMAGE) if IN_IMAGE.cpu_stubs[1:] in one.path
             )

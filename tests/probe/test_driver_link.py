@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from envbuild.image.places import IN_IMAGE
-from envbuild.templating import render
+from envbuild.base.templates import render
+from envbuild.model.image_paths import IN_IMAGE
 
 pytestmark = pytest.mark.skipif(os.getuid() != 0, reason="mounts need root")
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from envbuild.fetch.downloads import Downloads
 from envbuild.image.own_files import own_entries
-from envbuild.image.places import IN_IMAGE
-from envbuild.lock.downloads import Downloads
-from envbuild.lock.lockfile import read_lock
 from envbuild.matrix.catalogue import environment
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.model.lock import read_lock
 
 NAME = "torch2.6-cu12.4"
 LOCK = read_lock(Path(__file__).parents[2] / "images" / NAME / "envbuild.lock")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from envbuild.image import places
-from envbuild.image.places import IN_IMAGE
-from envbuild.project.load import load_project
+from envbuild.manifest.project import load_project
+from envbuild.model import image_paths
+from envbuild.model.image_paths import IN_IMAGE
 from envbuild.runtime import docker as engine
 from envbuild.workflows.build import build_image
 from tests.support.rig import docker
@@ -31,8 +31,10 @@ if b"--worker" in open("/proc/self/cmdline", "rb").read():
 
 
 def run_in(name, options, *command):
-    engine.load(build_image(load_project(name)).image, places.local_tag(name))
-    done = docker("run", "--rm", "--network=none", *options, places.local_tag(name), *command, check=False)
+    engine.load(build_image(load_project(name)).image, image_paths.local_tag(name))
+    done = docker(
+        "run", "--rm", "--network=none", *options, image_paths.local_tag(name), *command, check=False
+    )
     return json.loads(done.stdout)
 
 

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import envbuild.probe
-from envbuild.checks.probe_report import parse_probe_report
-from envbuild.cli.probe_table import probe_table
-from envbuild.findings import causes
-from envbuild.matrix.briefing import briefing
+from envbuild.base.findings import causes
+from envbuild.check.config import probe_config
+from envbuild.check.report import parse_probe_report
+from envbuild.cli.output import probe_table
 from envbuild.matrix.catalogue import environment, shipped
 from envbuild.matrix.cuda import toolkits
 from envbuild.matrix.fit import fit
@@ -30,7 +30,7 @@ SOURCES = sorted(Path(envbuild.probe.__file__).parent.rglob("*.py"))
 
 
 def briefed(folder, name=None):
-    (folder / "briefing.json").write_bytes(briefing(name and environment(name)))
+    (folder / "briefing.json").write_bytes(probe_config(name and environment(name)))
     return Briefing(str(folder / "briefing.json"))
 
 

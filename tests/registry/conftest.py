@@ -5,8 +5,8 @@ from base64 import b64encode
 
 import pytest
 
-from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.oci.store import Store
 from tests.support.published import noise, stored_image
 from tests.support.rig import tool
 from tests.support.spec_registry import SpecRegistry, web_server

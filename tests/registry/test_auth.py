@@ -9,7 +9,7 @@ from urllib.parse import parse_qs
 
 import pytest
 
-from envbuild.errors import CannotDo
+from envbuild.base.errors import CannotDo
 from envbuild.registry.transfer import pull
 from envbuild.registry.upload import Uploader
 from tests.support.published import push

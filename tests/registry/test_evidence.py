@@ -5,15 +5,15 @@ import json
 import msgspec
 import pytest
 
-from envbuild.checks.probe_report import Check, GpuFound, nothing_ran
-from envbuild.checks.results import documents_for, passed_on_a_gpu, record, results_for
+from envbuild.base.findings import finding
+from envbuild.check.report import Check, GpuFound, nothing_ran
 from envbuild.cli.evidence import evidence_findings, evidence_text
-from envbuild.findings import finding
-from envbuild.image import oci
-from envbuild.matrix.hosts import described
+from envbuild.evidence.attachments import LOCK_TYPE, RESULT_TYPE, SBOM_TYPE, read_evidence
+from envbuild.evidence.results import passed_on_a_gpu, read_result_documents, read_results, record_results
+from envbuild.matrix.hosts import parse_host
+from envbuild.oci import spec as oci
 from envbuild.registry.referrers import Attachment, attach, referrers
 from envbuild.registry.upload import Uploader
-from envbuild.workflows.evidence import LOCK_TYPE, RESULT_TYPE, SBOM_TYPE, evidence_for
 from envbuild.workflows.publish import publish, pull_environment, pulled_image
 from envbuild.workflows.stored import image_to_push
 from tests.support.published import crane, probe_report, push
@@ -34,8 +34,8 @@ FORMAT_1 = {
 
 def recorded(store, *reports, digest=DIGEST):
     for report in reports:
-        record(store, digest, "speech", report)
-    return results_for(store, digest)
+        record_results(store, digest, "speech", report)
+    return read_results(store, digest)
 
 
 def test_only_a_gpu_that_ran_both_checks_counts_as_a_pass(store):
@@ -57,7 +57,7 @@ def test_a_gpu_that_was_listed_but_not_checked_gets_no_result(store):
 
 def test_a_result_holds_causes_but_no_message(store):
     recorded(store, T4_FAILURE)
-    [(result, document)] = documents_for(store, DIGEST)
+    [(result, document)] = read_result_documents(store, DIGEST)
     assert result.causes == ("wrong-numbers",)
     assert b"/home/ada" not in document
 
@@ -66,7 +66,7 @@ def test_a_damaged_result_is_not_believed(store):
     recorded(store, T4_FAILURE)
     [path] = store.results.glob("*/*")
     path.write_text(path.read_text().replace("false", "true"))
-    assert results_for(store, DIGEST) == []
+    assert read_results(store, DIGEST) == []
 
 
 def test_a_docker_id_leads_to_the_manifest(built, store):
@@ -87,9 +87,9 @@ def test_a_docker_id_leads_to_the_manifest(built, store):
     ],
 )
 def test_the_verdict_for_a_host(store, report, gpu, driver, verdict):
-    host = described(gpu, driver)
+    host = parse_host(gpu, driver)
     assert verdict in evidence_text(recorded(store, report), host)
-    assert bool(evidence_findings(evidence_for(store, DIGEST), host)) == (report is T4_FAILURE)
+    assert bool(evidence_findings(read_evidence(store, DIGEST), host)) == (report is T4_FAILURE)
 
 
 @pytest.fixture(params=["referrers API", "tag fallback"])
@@ -108,7 +108,7 @@ def test_results_from_several_machines_add_up(built, store, elsewhere, any_repos
     kinds = [entry.artifact_type for entry in referrers(uploader.client, built.digest)[0]]
     assert sorted(kinds) == sorted([LOCK_TYPE, SBOM_TYPE, RESULT_TYPE, RESULT_TYPE])
     pull_environment("speech", any_repository, store)
-    assert [result.device for result in results_for(store, built.digest)] == ["cpu", "gpu"]
+    assert [result.device for result in read_results(store, built.digest)] == ["cpu", "gpu"]
     assert not any(tag.startswith("sha256-") for tag in spec.manifests)
 
 
@@ -134,9 +134,9 @@ def test_unusable_attachments_are_warnings_and_never_evidence(image, spec, elsew
     attach(Uploader(spec.repository), image.descriptor, [*files, Attachment(SBOM_TYPE, "sbom", b"lost")])
     spec.blobs = {digest: data for digest, data in spec.blobs.items() if data != b"lost"}
     pull_environment("speech", spec.repository, elsewhere)
-    evidence = evidence_for(elsewhere, image.digest)
+    evidence = read_evidence(elsewhere, image.digest)
     assert (len(evidence.results), evidence.sbom) == (1, None)
-    assert [one.severity for one in evidence_findings(evidence, described(None, None))] == ["warning"] * 5
+    assert [one.severity for one in evidence_findings(evidence, parse_host(None, None))] == ["warning"] * 5
 
 
 def test_a_build_takes_a_name_back_from_a_pull(image, built, store, spec):
@@ -153,4 +153,4 @@ def test_a_malformed_list_of_referrers_does_not_stop_a_pull(image, spec, elsewhe
     spec.fault = lambda exchange: "/referrers/" in exchange.route and exchange.answer(404)
     spec.manifests[image.digest.replace(":", "-")] = oci.INDEX, b"{"
     assert pull_environment("speech", spec.repository, elsewhere).digest == image.digest
-    assert "malformed" in evidence_for(elsewhere, image.digest).problems[0]
+    assert "malformed" in read_evidence(elsewhere, image.digest).problems[0]

@@ -4,12 +4,12 @@ import json
 
 import pytest
 
-from envbuild.blobs import digest_of
-from envbuild.checks.results import record
-from envbuild.image.oci import INDEX
+from envbuild.base.blobs import digest_of
+from envbuild.evidence.attachments import RESULT_TYPE
+from envbuild.evidence.results import record_results
+from envbuild.oci.spec import INDEX
 from envbuild.registry.referrers import Attachment, attach
 from envbuild.registry.upload import Uploader
-from envbuild.workflows.evidence import RESULT_TYPE
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.published import crane, probe_report
 from tests.support.spec_registry import relay_to, web_server
@@ -28,7 +28,7 @@ def busy(exchange, pause=0):
 @pytest.fixture
 def validated(built, store):
     store.tag(NAME, built)
-    record(store, built.digest, NAME, probe_report())
+    record_results(store, built.digest, NAME, probe_report())
     return built
 
 

@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from envbuild.blobs import digest_of
-from envbuild.errors import BadInput, CannotDo
-from envbuild.image import oci
+from envbuild.base.blobs import digest_of
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.oci import spec as oci
 from envbuild.registry.transfer import pull
 from envbuild.registry.upload import Uploader
 from tests.support.published import push

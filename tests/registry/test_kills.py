@@ -8,8 +8,8 @@ import threading
 
 import pytest
 
-from envbuild.checks.results import record
-from envbuild.workflows.evidence import evidence_for
+from envbuild.evidence.attachments import read_evidence
+from envbuild.evidence.results import record_results
 from tests.support.cli import ENVBUILD, envbuild, envbuild_json
 from tests.support.published import crane, probe_report
 from tests.support.rig import running_registry
@@ -38,7 +38,7 @@ def killed(gateway, forward, moment, *arguments, env=None):
 
 @pytest.mark.parametrize("seed", range(2))
 def test_killed_pushes_and_pulls(built, store, registry, repository, elsewhere, monkeypatch, seed):
-    record(store, built.digest, "speech", probe_report())
+    record_results(store, built.digest, "speech", probe_report())
     moments = random.Random(seed)
     with web_server(forward := relay_to(registry)) as gateway:
         through = repository.replace(registry, gateway.host)
@@ -55,7 +55,7 @@ def test_killed_pushes_and_pulls(built, store, registry, repository, elsewhere, 
         code, pulled = envbuild_json("pull", "speech", "--from", through)
         assert (code, pulled["findings"]) == (0, [])
     assert elsewhere.named("speech").digest == built.digest
-    assert evidence_for(elsewhere, built.digest) == evidence_for(store, built.digest)
+    assert read_evidence(elsewhere, built.digest) == read_evidence(store, built.digest)
 
 
 def test_a_push_cut_in_a_layer_carries_on_against_the_real_registry(built, registry, repository):

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envbuild.errors import BadInput
-from envbuild.outputs import Output, Receipt
+from envbuild.base.errors import BadInput
+from envbuild.base.outputs import Output, Receipt
 
 FILES = "a.json", "b c.é"
 NAMES = st.sampled_from([*FILES, "wheels/1.whl", "wheels/2 *.whl"])

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from envbuild.checks.results import record
-from envbuild.image.layout import read_layout, write_layout
+from envbuild.evidence.results import record_results
+from envbuild.oci.layout import read_layout, write_layout
 from envbuild.runtime import apptainer
 from tests.support.cli import envbuild
 from tests.support.published import probe_report, push, stored_image
@@ -48,7 +48,7 @@ def out(tmp_path):
 
 @pytest.fixture
 def pull(built, store, spec):
-    record(store, built.digest, "speech", probe_report())
+    record_results(store, built.digest, "speech", probe_report())
     envbuild("push", "speech", "--to", spec.repository, check=True)
     spec.seen.clear()
     return "pull", "speech", "--from", spec.repository

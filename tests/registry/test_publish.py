@@ -5,9 +5,9 @@ import json
 import msgspec
 import pytest
 
-from envbuild.checks.results import record
-from envbuild.image.places import IN_IMAGE
+from envbuild.evidence.results import record_results
 from envbuild.matrix.catalogue import environment
+from envbuild.model.image_paths import IN_IMAGE
 from envbuild.workflows.publish import pulled_image
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.published import crane, probe_report, push, stored_image
@@ -22,7 +22,7 @@ def other_machine(elsewhere):
 
 
 def test_evidence_travels_to_an_empty_home(built, store, repository, other_machine, sound_files, tmp_path):
-    record(store, built.digest, "speech", T4)
+    record_results(store, built.digest, "speech", T4)
     code, pushed = envbuild_json("push", "speech", "--to", repository)
     assert (code, pushed["images"][0]["digest"]) == (0, crane("digest", f"{repository}:speech"))
     assert "PASS" in crane("validate", "--remote", f"{repository}:speech")
@@ -99,12 +99,12 @@ def test_a_release_moves_the_public_tag_only_after_a_gpu_pass(built, repository,
     envbuild("pull", "speech", "--digest", built.digest, env=settings, check=True)
     assert pulled_image("speech", elsewhere).digest == built.digest
     for report in probe_report(), probe_report("Tesla T4", "7.5", "535.104.05", "wrong-numbers"):
-        record(elsewhere, built.digest, "speech", report)
+        record_results(elsewhere, built.digest, "speech", report)
     code, refusal = envbuild_json("push", "speech", "--require-gpu-pass", env=settings)
     assert (code, causes_in(refusal)) == (1, ["not-validated"])
     assert "speech" not in crane("ls", repository).split()
 
-    record(elsewhere, built.digest, "speech", T4)
+    record_results(elsewhere, built.digest, "speech", T4)
     code, report = envbuild_json("push", "speech", "--require-gpu-pass", env=settings)
     assert (code, len(report["evidence"]["results"])) == (0, 3)
     assert crane("digest", f"{repository}:speech") == built.digest

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envbuild.errors import BadInput
+from envbuild.base.errors import BadInput
 from envbuild.registry.endpoint import Endpoint, allows_http
 from envbuild.registry.reference import Reference, parse_reference, parse_repository
 

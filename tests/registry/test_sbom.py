@@ -6,13 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from packageurl import PackageURL
 
-from envbuild.image.contents.index import Entry
-from envbuild.image.contents.layers import indexes
-from envbuild.image.contents.tree import ImageTree
-from envbuild.lock.lockfile import read_lock
-from envbuild.lock.model import LOCK_FILE, Lock, Package
-from envbuild.places import IMAGES
-from envbuild.registry.sbom import sbom
+from envbuild.base.paths import IMAGES
+from envbuild.evidence.sbom import sbom
+from envbuild.inspect.index import IndexEntry
+from envbuild.inspect.layers import read_indexes
+from envbuild.inspect.tree import ImageTree
+from envbuild.model.lock import LOCK_FILE, Lock, Package, read_lock
 from tests.support.published import stored_image
 
 DIGEST = "sha256:" + "cd" * 32
@@ -67,7 +66,7 @@ def components(tree, lock):
 
 
 def test_it_lists_what_is_in_the_image_with_licences(store):
-    listed = components(ImageTree(indexes(stored_image(store, FILES), store)), LOCK)
+    listed = components(ImageTree(read_indexes(stored_image(store, FILES), store)), LOCK)
 
     def licences(component):
         return [one.get("expression") or one["license"]["name"] for one in component.get("licenses", ())]
@@ -97,5 +96,5 @@ def test_it_covers_a_shipped_lock():
 def test_any_metadata_gives_a_valid_document(name, version, licence):
     text = f"Name: {name}\nPackage: {name}\nVersion: {version}\nLicense: {licence}\nArchitecture: {licence}\n"
     paths = f"{SITE}/a.dist-info/METADATA", "var/lib/dpkg/status"
-    tree = ImageTree([[Entry(path, "file", content=text.encode()) for path in paths]])
+    tree = ImageTree([[IndexEntry(path, "file", content=text.encode()) for path in paths]])
     assert len(components(tree, None)) <= 2

@@ -9,12 +9,13 @@ from datetime import date
 import msgspec
 import pytest
 
-from envbuild.checks.results import record, results_for
-from envbuild.checks.status_page import Listing, status_page
-from envbuild.matrix import catalogue, evidence, gpus
-from envbuild.matrix.environment import Workaround
+from envbuild.evidence import recorded_runs
+from envbuild.evidence.results import read_results, record_results
+from envbuild.evidence.status_page import Listing, status_page
+from envbuild.matrix import catalogue, gpus
 from envbuild.matrix.fit import fit
-from envbuild.matrix.hosts import described
+from envbuild.matrix.hosts import parse_host
+from envbuild.model.environment import Workaround
 from envbuild.workflows.publish import publish
 from envbuild.workflows.stored import image_to_push
 from tests.support.cli import envbuild_json
@@ -57,8 +58,8 @@ def browse(tmp_path):
 
 @pytest.fixture
 def page(store, monkeypatch):
-    outside = evidence.Run(OTHER, DAY, "H100", "580.65", outside_image=True)
-    monkeypatch.setattr(evidence, "runs", lambda: [outside])
+    outside = recorded_runs.Run(OTHER, DAY, "H100", "580.65", outside_image=True)
+    monkeypatch.setattr(recorded_runs, "runs", lambda: [outside])
     reports = {
         OLD: [probe_report()],
         NEW: [
@@ -71,9 +72,9 @@ def page(store, monkeypatch):
     for number, name in enumerate(reports):
         digest = f"sha256:{number:064}"
         for report in reports[name]:
-            record(store, digest, name, report)
+            record_results(store, digest, name, report)
         listings.append(
-            Listing(catalogue.environment(name), digest, 10**9, results=results_for(store, digest))
+            Listing(catalogue.environment(name), digest, 10**9, results=read_results(store, digest))
         )
     return status_page(listings, None, DAY)
 
@@ -112,7 +113,7 @@ def test_the_filter_agrees_with_the_rule(browse):
     shown = 'all("section").filter((one) => !one.hidden).map((one) => one.id)'
     answers = browse(page, f"{json.dumps(hosts)}.map((host) => (show(...host), {shown}))")
     assert answers == [
-        [one.name for one in environments if fit(one.libraries, described(*host)).fits] for host in hosts
+        [one.name for one in environments if fit(one.libraries, parse_host(*host)).fits] for host in hosts
     ]
 
 
@@ -125,8 +126,8 @@ def test_text_stays_text_and_nothing_comes_from_outside(store, browse):
     markup = '</script><img src="x" onerror="document.title=1">'
     workaround = Workaround(markup, markup, markup)
     environment = msgspec.structs.replace(catalogue.environment(OLD), workarounds=(workaround,))
-    record(store, digest := f"sha256:{0:064}", OLD, probe_report(markup, "7.5", markup))
-    page = status_page([Listing(environment, digest, 1, results=results_for(store, digest))], None, DAY)
+    record_results(store, digest := f"sha256:{0:064}", OLD, probe_report(markup, "7.5", markup))
+    page = status_page([Listing(environment, digest, 1, results=read_results(store, digest))], None, DAY)
     state = """[all("img, link, [src], a:not([href^='#'])").length,
                document.querySelector("section").textContent]"""
     outside, text = browse(page, state)
@@ -134,7 +135,7 @@ def test_text_stays_text_and_nothing_comes_from_outside(store, browse):
 
 
 def test_report_reads_a_registry_without_its_layers(built, store, spec, tmp_path, elsewhere):
-    record(store, built.digest, OLD, probe_report("Tesla T4", "7.5", "535.104.05"))
+    record_results(store, built.digest, OLD, probe_report("Tesla T4", "7.5", "535.104.05"))
     publish(image_to_push("speech", store), spec.repository, tag=OLD)
     spec.seen.clear()
     settings = {"ENVBUILD_HOME": str(elsewhere.root.parent), "ENVBUILD_REGISTRY": spec.repository}

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from envbuild.errors import BadInput, CannotDo
-from envbuild.image import oci
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.oci import spec as oci
 from envbuild.registry.client import Client, NotFound
 from envbuild.registry.reference import parse_reference
 from envbuild.registry.transfer import pull

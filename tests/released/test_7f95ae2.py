@@ -12,8 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from envbuild.checks.results import results_for
-from envbuild.image.store import Store
+from envbuild.evidence.results import read_results
+from envbuild.oci.store import Store
 from tests.runtime.images import layout_of
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.published import crane
@@ -88,9 +88,9 @@ def test_results_outlive_the_cache(old_home):
     folder = old_home / "store/results" / written["image"].removeprefix("sha256:")
     folder.mkdir()
     (folder / f"{hashlib.sha256(document).hexdigest()}.json").write_bytes(document)
-    assert len(results_for(Store(), IMAGE)) == 1
+    assert len(read_results(Store(), IMAGE)) == 1
     clear_cache(old_home)
-    (result,) = results_for(Store(), written["image"])
+    (result,) = read_results(Store(), written["image"])
     assert (result.passed, result.device, result.max_error) == (
         True,
         "cpu",

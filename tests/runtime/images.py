@@ -10,10 +10,10 @@ import tempfile
 from functools import cache, partial
 from pathlib import Path
 
-from envbuild.image import places
-from envbuild.image.layout import write_layout
-from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store
+from envbuild.model import image_paths
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.oci.layout import write_layout
+from envbuild.oci.store import Store
 from tests.support import made_up_images
 from tests.support.made_up_images import FOLDER, Link, tar_of
 from tests.support.servers import tool
@@ -50,11 +50,11 @@ def layout_of(folder, files=None, *, name="tiny", more_layers=(), **settings):
     """An OCI layout folder, which the commands take as TARGET. With a `name`, it passes for envbuild's."""
     own = {
         IN_IMAGE.entry_point: b'#!/bin/sh\nexec "$@"\n',
-        places.WORKDIR: FOLDER,
-        places.USER_BASE: FOLDER,
+        image_paths.WORKDIR: FOLDER,
+        image_paths.USER_BASE: FOLDER,
     }
     if name:
-        settings = {"Labels": {places.NAME_LABEL: name}, "Entrypoint": [IN_IMAGE.entry_point]} | settings
+        settings = {"Labels": {image_paths.NAME_LABEL: name}, "Entrypoint": [IN_IMAGE.entry_point]} | settings
     with tempfile.TemporaryDirectory() as scratch:
         tars = [shell_layer(), *more_layers, tar_of((own if name else {}) | (files or {}))]
         write_layout(folder, "image", image_from(Store(Path(scratch, "store")), tars, **settings))

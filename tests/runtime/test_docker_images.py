@@ -3,10 +3,10 @@ import os
 
 import pytest
 
-from envbuild.blobs import digest_of
-from envbuild.errors import BadInput, CannotDo
-from envbuild.image.oci import GZIP_LAYER
-from envbuild.image.store import Store
+from envbuild.base.blobs import digest_of
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.oci.spec import GZIP_LAYER
+from envbuild.oci.store import Store
 from envbuild.runtime import docker as engine
 from envbuild.runtime.base import Container, Mount
 from envbuild.runtime.console import Console

@@ -36,7 +36,7 @@ def old_home(cache, name="tiny", weights="weights"):
 def kept_folder(name, project=None):
     from envbuild.workflows import homes
 
-    return homes.kept_folder(name, project)
+    return homes.ensure_home(name, project)
 
 
 def project_in(folder):

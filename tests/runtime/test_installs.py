@@ -8,14 +8,14 @@ import zipfile
 import msgspec
 import pytest
 
-from envbuild.image import places
-from envbuild.image.places import IN_IMAGE
 from envbuild.matrix import catalogue
+from envbuild.model import image_paths
+from envbuild.model.image_paths import IN_IMAGE
 from tests.runtime.images import layout_of, python_layer
 from tests.support.cli import envbuild
 
 PYTHON = "{}.{}".format(*sys.version_info)
-SITE, USER_SITE = IN_IMAGE.site_packages(PYTHON), f"{places.USER_BASE}/lib/python{PYTHON}/site-packages"
+SITE, USER_SITE = IN_IMAGE.site_packages(PYTHON), f"{image_paths.USER_BASE}/lib/python{PYTHON}/site-packages"
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def shell(tmp_path_factory, docker_engine):
         f"{sys.base_prefix}/lib/python{PYTHON}/site-packages/image.pth": SITE.encode(),
         f"{SITE}/tensorflow/__init__.py": b"print('GPU build')",
     }
-    variables = ["PATH=/bin", f"PYTHONUSERBASE={places.USER_BASE}"]
+    variables = ["PATH=/bin", f"PYTHONUSERBASE={image_paths.USER_BASE}"]
     image = layout_of(tmp_path_factory.mktemp("python"), files, more_layers=[python_layer()], Env=variables)
     return lambda script: envbuild("run", image, "--cpu", "--", "sh", "-ec", script, input="")
 

@@ -23,4 +23,4 @@ def test_an_index_becomes_the_uuid_that_nvml_gives_for_it(monkeypatch):
     for name, answer in answers.items():
         monkeypatch.setattr(pynvml, name, lambda *_, answer=answer: answer)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
-    assert chosen_gpus(None, hosts.detected()) == ("GPU-5d2e",)
+    assert chosen_gpus(None, hosts.detect_host()) == ("GPU-5d2e",)

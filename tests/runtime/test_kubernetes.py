@@ -12,11 +12,11 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envbuild.checks.results import results_for
-from envbuild.image.store import Store
+from envbuild.cluster.kubernetes import Kubernetes
+from envbuild.cluster.scheduler import Job, Node
+from envbuild.evidence.results import read_results
+from envbuild.oci.store import Store
 from envbuild.runtime.base import Container
-from envbuild.runtime.schedulers.base import Job, Node
-from envbuild.runtime.schedulers.kubernetes import Kubernetes
 from tests.runtime.images import CPU_PASS
 from tests.support.cli import ENVBUILD, causes_in, envbuild, envbuild_json
 from tests.support.clusters import output
@@ -123,7 +123,7 @@ def test_results_come_back_from_the_pods_logs(logs):
         "c refused - - ImagePullBackOff",
     ]
     assert (running.returncode, "--exclude=b" in rows) == (1, True)
-    assert [result.passed for result in results_for(Store(), DIGEST)] == [True]
+    assert [result.passed for result in read_results(Store(), DIGEST)] == [True]
 
 
 def test_an_interrupt_deletes_the_jobs(logs):

@@ -11,20 +11,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from envbuild.errors import BadInput, Fault
+from envbuild.base.errors import BadInput, Fault
 from envbuild.matrix import hosts
 from envbuild.runtime import apptainer, options
-from envbuild.runtime.base import Container, Held, Mount, Port
+from envbuild.runtime.base import Container, LoadedImage, Mount, Port
 from envbuild.runtime.console import KEPT_BYTES, Console
 from envbuild.runtime.programs import mount_option
 from envbuild.workflows import run
 from envbuild.workflows.containers import chosen_gpus
-from envbuild.workflows.targets import Ready
+from envbuild.workflows.targets import LoadedTarget
 
 
 def detected(gpus, driver, indexes=(0,)):
     uuids = ("GPU-8f3a-0", "GPU-77c1-1")[: len(indexes)]
-    return msgspec.structs.replace(hosts.described(gpus, driver), uuids=uuids, indexes=indexes)
+    return msgspec.structs.replace(hosts.parse_host(gpus, driver), uuids=uuids, indexes=indexes)
 
 
 TWO_CARDS = detected("RTX 2070,RTX 4090", "550.54", (0, 1))
@@ -92,7 +92,7 @@ def test_cuda_visible_devices_chooses(monkeypatch, visible, gpus):
     [
         (hosts.Host(), None, None, "gpu-not-exposed", "No NVIDIA GPU"),
         (detected("RTX 2070", "550.54"), None, "1", "gpu-not-exposed", "CUDA_VISIBLE_DEVICES='1'"),
-        (hosts.described("GTX 1080", "390.48"), None, None, "driver-too-old", "does not fit"),
+        (hosts.parse_host("GTX 1080", "390.48"), None, None, "driver-too-old", "does not fit"),
         (TWO_CARDS, None, None, "gpu-arch-unsupported", "4090"),
         (TWO_CARDS, "1", None, "gpu-arch-unsupported", "4090"),
         (TWO_CARDS, FIRST, None, "work-failed", "went on to build"),
@@ -103,12 +103,12 @@ def test_run_refuses_a_host_before_it_builds(monkeypatch, host, gpus, visible, c
     def prepare(*_):
         raise Fault("It went on to build.", cause="work-failed")
 
-    monkeypatch.setattr(hosts, "detected", lambda: host)
+    monkeypatch.setattr(hosts, "detect_host", lambda: host)
     monkeypatch.setattr(run, "prepare", prepare)
     if visible:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     with pytest.raises(Fault, match=words) as raised:
-        run.run("tf1.15-cu10.0", run.Request(("true",), False, gpus, (), {}, (), None), None)
+        run.run("tf1.15-cu10.0", run.RunOptions(("true",), False, gpus, (), {}, (), None), None)
     assert raised.value.cause == cause
 
 
@@ -143,16 +143,16 @@ def started(tiny, monkeypatch):
             console.write(1, b"/usr/local/nvidia/lib64")
         return 0
 
-    held = Held("sha256:0", {})
-    monkeypatch.setattr(hosts, "detected", lambda: detected("V100", "396.26"))
+    held = LoadedImage("sha256:0", {})
+    monkeypatch.setattr(hosts, "detect_host", lambda: detected("V100", "396.26"))
     monkeypatch.setattr(
-        run, "prepare", lambda _, project, __: Ready(SimpleNamespace(run=start), held, None, project)
+        run, "prepare", lambda _, project, __: LoadedTarget(SimpleNamespace(run=start), held, None, project)
     )
     return containers
 
 
 def test_the_tables_refusal_can_be_overridden(started, capsys):
-    request = run.Request(("true",), False, None, (), {}, (), None)
+    request = run.RunOptions(("true",), False, None, (), {}, (), None)
     with pytest.raises(Fault) as raised:
         run.run("tf1.15-cu10.0", request, None)
     assert "--ignore-fit" in raised.value.fix
@@ -164,7 +164,7 @@ def test_the_tables_refusal_can_be_overridden(started, capsys):
 def test_a_forward_compatibility_package_comes_first_on_the_loaders_path(started, tmp_path, monkeypatch):
     package = SimpleNamespace(folder=tmp_path, driver="418.87")
     monkeypatch.setattr(run, "find_compat_package", lambda _: package, raising=False)
-    run.run("tf1.15-cu10.0", run.Request(("true",), False, None, (), {}, (), None), None)
+    run.run("tf1.15-cu10.0", run.RunOptions(("true",), False, None, (), {}, (), None), None)
     [container] = started
     first, rest = container.variables["LD_LIBRARY_PATH"].split(":")
     assert Mount(tmp_path, first, read_only=True) in container.mounts

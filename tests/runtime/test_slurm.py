@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 
-from envbuild.checks.probe_report import GpuFound, ProbeReport
-from envbuild.image.places import IN_IMAGE
-from envbuild.runtime.schedulers.base import Node
-from envbuild.runtime.schedulers.slurm import gpu_count
-from envbuild.workflows import cluster as workflow
+from envbuild.check.report import GpuFound, ProbeReport
+from envbuild.cluster import validation as workflow
+from envbuild.cluster.scheduler import Node
+from envbuild.cluster.slurm import gpu_count
+from envbuild.model.image_paths import IN_IMAGE
 from tests.runtime.images import CPU_PASS, check_that_prints, layout_of
 from tests.support.cli import ENVBUILD, causes_in, envbuild, envbuild_json
 from tests.support.clusters import output

@@ -2,9 +2,9 @@
 
 import pytest
 
-from envbuild.errors import BadInput
-from envbuild.image.layout import read_layout, write_layout
-from envbuild.image.store import Store
+from envbuild.base.errors import BadInput
+from envbuild.oci.layout import read_layout, write_layout
+from envbuild.oci.store import Store
 from envbuild.runtime import docker as engine
 from envbuild.workflows import build
 from envbuild.workflows.targets import image_of

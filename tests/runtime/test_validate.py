@@ -7,11 +7,11 @@ import subprocess
 import msgspec
 import pytest
 
-from envbuild.checks.results import results_for
-from envbuild.image.layout import read_layout
-from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store
+from envbuild.evidence.results import read_results
 from envbuild.matrix import catalogue, hosts
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.oci.layout import read_layout
+from envbuild.oci.store import Store
 from envbuild.runtime import docker as engine
 from envbuild.runtime.apptainer import write_sif
 from tests.runtime.images import CPU_PASS, check_that_prints, layout_of, python_layer
@@ -34,7 +34,7 @@ def test_a_cpu_pass_is_reported_and_recorded(tiny, runtime):
     )
     assert (code, report["device"]) == (0, "cpu")
     assert report["environment"] == "--json --cpu --soak --soak-seconds=5"
-    [result] = results_for(Store(), read_layout(tiny).digest)
+    [result] = read_results(Store(), read_layout(tiny).digest)
     assert (result.passed, result.device, result.environment) == (True, "cpu", "tiny")
 
 
@@ -46,7 +46,7 @@ def foreign(tmp_path_factory):
 
 
 def test_with_no_gpu_the_real_probe_or_the_runtime_says_so(foreign, runtime):
-    if hosts.detected().gpus:
+    if hosts.detect_host().gpus:
         pytest.skip("This host has a GPU.")
     code, report = envbuild_json("validate", foreign, "--runtime", runtime)
     assert (code, report["device"]) == (1, None)
@@ -69,7 +69,7 @@ def test_own_checks_run_after_ours_with_no_network(tmp_path, docker_engine):
     code, report = envbuild_json("validate", image, "--cpu")
     assert statuses(report) == {"conv": "pass", "lstm": "pass", offline: "pass", failing: "fail"}
     assert (code, causes_in(report)) == (1, ["python-package-conflict", "check-failed"])
-    assert [result.passed for result in results_for(Store(), report["digest"])] == [False]
+    assert [result.passed for result in read_results(Store(), report["digest"])] == [False]
 
 
 def test_own_checks_do_not_run_once_ours_failed(tmp_path, docker_engine):

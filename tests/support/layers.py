@@ -4,7 +4,7 @@ import hashlib
 import json
 import tarfile
 
-from envbuild.image.store import Store
+from envbuild.oci.store import Store
 
 
 def layer_files(path):

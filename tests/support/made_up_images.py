@@ -8,8 +8,8 @@ import tarfile
 
 import msgspec
 
-from envbuild.blobs import digest_of
-from envbuild.image import oci
+from envbuild.base.blobs import digest_of
+from envbuild.oci import spec
 from tests.support.archives import Link, as_bytes
 from tests.support.binaries import fatbin, library
 
@@ -52,22 +52,22 @@ def image_from(
     config["config"] = config.get("config", {}) | {"Env": pairs} | settings
 
     def stored(media_type, data, **more):
-        return oci.Descriptor(media_type, store.add(data), len(data), **more)
+        return spec.Descriptor(media_type, store.add(data), len(data), **more)
 
-    manifest = oci.Manifest(
+    manifest = spec.Manifest(
         schema_version=2,
-        media_type=oci.MANIFEST,
-        config=stored(oci.CONFIG, msgspec.json.encode(config)),
+        media_type=spec.MANIFEST,
+        config=stored(spec.CONFIG, msgspec.json.encode(config)),
         layers=(
             *(base.manifest.layers if base else ()),
             *(
-                stored(oci.GZIP_LAYER, compress(one), annotations={oci.TAR_SIZE: str(len(one))})
+                stored(spec.GZIP_LAYER, compress(one), annotations={spec.TAR_SIZE: str(len(one))})
                 for one in tars
             ),
         ),
     )
     store.add(manifest_bytes := msgspec.json.encode(manifest))
-    return oci.Image.open(manifest_bytes, store.path)
+    return spec.Image.open(manifest_bytes, store.path)
 
 
 def installed(name, version, files=None, requires=(), site=SITE, installer="pip"):

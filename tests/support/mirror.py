@@ -18,7 +18,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from envbuild.lock.system import system
+from envbuild.matrix.base_system import base_system
 from tests.support.archives import conda_of, deb_of, tar_of, wheel_of
 from tests.support.cli import envbuild
 from tests.support.servers import short_folder, tool
@@ -100,7 +100,7 @@ class Mirror:
             self.files[f"/{root}/InRelease"] = gpg(self.keys, "--clearsign", input=release.encode())
 
     def stock(self):
-        for name in ("usr-is-merged", *system().packages):
+        for name in ("usr-is-merged", *base_system().packages):
             self.add_deb(name, "1")
         self.sign()
         python = {"bin/python": PYTHON, "lib/python3.7/os.py": ""}
@@ -113,10 +113,10 @@ class Mirror:
             "cudatoolkit", "10.0.130", {f"lib/{one}": library(one) for one in sonames} | {"lib/x": weight}
         )
         self.add_conda("cudnn", "7.6.5.32", {"lib/libcudnn.so.7": library("libcudnn.so.7")}, ".tar.bz2")
-        for spec in system().tools:
+        for spec in base_system().tools:
             name, _, version = spec.partition(" ")
             self.add_conda(name, version.replace("*", "0") or "1", {f"bin/{name}": ""})
-        for name in system().pip:
+        for name in base_system().pip:
             self.add_wheel(name, "1")
         framework = {
             "tensorflow/__init__.py": "",

@@ -4,8 +4,8 @@ import os
 import subprocess
 import textwrap
 
-from envbuild.matrix.hosts import described
-from envbuild.workflows.init import init_project
+from envbuild.init.command import init_project
+from envbuild.matrix.hosts import parse_host
 
 
 def make_project(folder, files, committed=None):
@@ -27,7 +27,7 @@ def commit(folder, day):
 
 def initialised(folder, files, committed=None, gpu=None, driver=None, **options):
     options.setdefault("offline", True)
-    return init_project(make_project(folder, files, committed), described(gpu, driver), **options)
+    return init_project(make_project(folder, files, committed), parse_host(gpu, driver), **options)
 
 
 def messages(done):

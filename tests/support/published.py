@@ -5,8 +5,8 @@ import random
 import subprocess
 from functools import partial
 
-from envbuild.checks.probe_report import Check, DriverFound, GpuFound, ProbeReport
-from envbuild.findings import finding
+from envbuild.base.findings import finding
+from envbuild.check.report import Check, DriverFound, GpuFound, ProbeReport
 from envbuild.registry.transfer import send_blobs, write_manifest
 from envbuild.registry.upload import Uploader
 from tests.support.made_up_images import image_from

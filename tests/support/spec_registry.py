@@ -10,8 +10,8 @@ from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, urlsplit
 
-from envbuild.blobs import digest_of
-from envbuild.image.oci import INDEX
+from envbuild.base.blobs import digest_of
+from envbuild.oci.spec import INDEX
 
 
 class Exchange(BaseHTTPRequestHandler):

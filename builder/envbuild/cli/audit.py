@@ -1,8 +1,8 @@
 """`envbuild audit`."""
 
+from envbuild.base.permissions import permissions
 from envbuild.cli.options import Driver, Gpu, Json, Locked, Target
 from envbuild.cli.output import finish
-from envbuild.lock.permissions import permissions
 from envbuild.probe.text import table
 
 
@@ -17,16 +17,16 @@ def audit(
 
     Example: envbuild audit my-image:latest --gpu "RTX 3090" --driver 470.57
     """
-    from envbuild.checks.audit import surveyed
-    from envbuild.image.store import Store
+    from envbuild.audit import read_survey
     from envbuild.matrix import hosts
+    from envbuild.oci.store import Store
     from envbuild.workflows.targets import image_of
 
     permissions.run_package_code = False
-    host = hosts.chosen(gpu, driver)
+    host = hosts.choose_host(gpu, driver)
     store = Store()
     image = image_of(target, store)
-    survey = surveyed(image, store)
+    survey = read_survey(image, store)
     findings, libraries = survey.against(host), survey.libraries
     rows = [(one.name, one.cuda, " ".join(one.sass) or "-", " ".join(one.ptx) or "-") for one in libraries]
     parts = [table([("LIBRARY", "CUDA", "MACHINE CODE", "PTX"), *rows])] if rows else []

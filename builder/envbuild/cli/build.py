@@ -6,12 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from envbuild.base.errors import BadInput
+from envbuild.base.findings import Finding, by_severity, is_ok
+from envbuild.base.permissions import permissions
+from envbuild.base.terminal import size_text
 from envbuild.cli.options import Env, Json, Locked
 from envbuild.cli.output import Force, achieved, finish, show
-from envbuild.errors import BadInput
-from envbuild.findings import Finding, by_severity, is_ok
-from envbuild.lock.permissions import permissions
-from envbuild.terminal import size_text
 
 Base = Annotated[
     str | None, Option(metavar="IMAGE", help="Build on this image, in place of Debian from its packages.")
@@ -37,15 +37,15 @@ def lock(
 
     Example: envbuild lock . --upgrade
     """
-    from envbuild.lock.locking import lock_for
-    from envbuild.project.load import load_project
+    from envbuild.manifest.project import load_project
+    from envbuild.workflows.lock import ensure_lock
 
     if upgrade and (check or locked):
         raise BadInput("--upgrade writes the lock, which --check and --locked forbid.", "Give one of them.")
     if check:
         permissions.change_locks = False
     project = load_project(env)
-    result = lock_for(project, upgrade=upgrade)
+    result = ensure_lock(project, upgrade=upgrade)
     findings = list(result.findings)
     if check:
         from envbuild.workflows.lock import vanished_files
@@ -68,8 +68,8 @@ def render(
 
     Example: envbuild render tf1.15-cu10.0 -o context && docker build context
     """
-    from envbuild.project.load import load_project
-    from envbuild.workflows.lock import render_context
+    from envbuild.manifest.project import load_project
+    from envbuild.workflows.render import render_context
 
     render_context(load_project(env), output, base, force=force)
     finish(as_json, text=f"Wrote {output}. Build it with: docker build {output}", path=str(output))
@@ -101,9 +101,9 @@ def build(
 
     Example: envbuild build tf1.15-cu10.0
     """
-    from envbuild.image.places import local_tag
+    from envbuild.manifest.project import load_project
     from envbuild.matrix.catalogue import shipped
-    from envbuild.project.load import load_project
+    from envbuild.model.image_paths import local_tag
     from envbuild.workflows.build import Delivery, build_and_deliver
 
     if not (names := list(dict.fromkeys([*(envs or ()), *(shipped() if everything else ())]))):

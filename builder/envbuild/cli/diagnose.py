@@ -9,14 +9,14 @@ from typing import IO, TYPE_CHECKING, Annotated, cast
 
 from typer import Argument
 
+from envbuild.base.errors import BadInput
+from envbuild.base.findings import is_ok
+from envbuild.base.terminal import without_credentials
 from envbuild.cli.options import Json
 from envbuild.cli.output import finish
-from envbuild.errors import BadInput
-from envbuild.findings import is_ok
-from envbuild.terminal import without_credentials
 
 if TYPE_CHECKING:
-    from envbuild.checks.diagnose import Diagnosis
+    from envbuild.diagnose import Diagnosis
 
 
 def diagnose(
@@ -49,7 +49,7 @@ def diagnose(
 
 
 def _examine(file: str) -> "Diagnosis":
-    from envbuild.checks.diagnose import examine
+    from envbuild.diagnose import examine
 
     name = "The input" if file == "-" else file
     try:

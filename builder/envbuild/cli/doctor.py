@@ -6,12 +6,12 @@ from typing import Annotated
 
 from typer import Option
 
+from envbuild.base.errors import Fault
+from envbuild.base.findings import is_ok
+from envbuild.base.terminal import say
 from envbuild.cli.options import Json
 from envbuild.cli.output import finish, show
-from envbuild.errors import Fault
-from envbuild.findings import is_ok
 from envbuild.probe.text import table
-from envbuild.terminal import say
 
 
 def doctor(
@@ -43,12 +43,10 @@ def doctor(
       envbuild doctor
       envbuild doctor --python ~/venvs/speech --soak
     """
-    from envbuild.checks.doctor.chain import audit_link, host_links, patience, probe_link
-    from envbuild.checks.doctor.link import findings_of
-    from envbuild.checks.doctor.probing import run_probe, survey_driver
-    from envbuild.checks.doctor.summary import summary
-    from envbuild.checks.interpreters import find_python
-    from envbuild.cli.probe_table import probe_table
+    from envbuild.check.on_host import find_python, run_probe, survey_driver
+    from envbuild.cli.output import probe_table
+    from envbuild.doctor.checks import audit_link, host_links, patience, probe_link
+    from envbuild.doctor.report import findings_of, summary
 
     interpreter = None if python is None else find_python(python)
     cuda = survey_driver()

@@ -9,13 +9,13 @@ from typer import Argument, Option
 
 from envbuild.cli.options import Driver, Env, Gpu, Json
 from envbuild.cli.output import finish
-from envbuild.matrix.environment import Base
+from envbuild.model.environment import Base
 from envbuild.probe.text import table
 
 if TYPE_CHECKING:
-    from envbuild.matrix.environment import Environment
     from envbuild.matrix.fit import Fit
     from envbuild.matrix.hosts import Host
+    from envbuild.model.environment import Environment
 
 
 def list_environments(
@@ -31,10 +31,10 @@ def list_environments(
     Example: envbuild list --gpu "RTX 2070" --driver 470
     """
     from envbuild.matrix import catalogue, hosts
+    from envbuild.matrix.catalogue import title_of
     from envbuild.matrix.fit import driver_floor, fit, gpu_range
-    from envbuild.matrix.summary import title_of
 
-    host = hosts.chosen(gpu, driver)
+    host = hosts.choose_host(gpu, driver)
     rows = [["NAME", "FRAMEWORK", "PYTHON", "CUDNN", "GPUS", "DRIVER", "FITS" if host.is_known else "", ""]]
     entries = []
     for name in catalogue.every_name() if every else catalogue.shipped():
@@ -62,13 +62,13 @@ def show(env: Env, gpu: Gpu = None, driver: Driver = None, as_json: Json = False
 
     Example: envbuild show tf1.15-cu10.0
     """
+    from envbuild.manifest.project import load_project
     from envbuild.matrix import catalogue, hosts
-    from envbuild.matrix.applications import applications
+    from envbuild.matrix.catalogue import applications
     from envbuild.matrix.fit import fit
     from envbuild.matrix.recipe import caveats
-    from envbuild.project.load import load_project
 
-    host = hosts.described(gpu, driver)
+    host = hosts.parse_host(gpu, driver)
     application = applications().get(env)
     environment = catalogue.described(env) if application else load_project(env).environment
     verdict = fit(environment.libraries, host)
@@ -99,9 +99,9 @@ def resolve(
     from envbuild.matrix import hosts
     from envbuild.matrix import resolve as resolver
     from envbuild.matrix.fit import fit
-    from envbuild.matrix.ways_out import NothingFits
+    from envbuild.matrix.resolve import NothingFits
 
-    host = hosts.chosen(gpu, driver)
+    host = hosts.choose_host(gpu, driver)
     try:
         resolution = resolver.resolve(requirements, host, python)
     except NothingFits as fault:
@@ -113,9 +113,9 @@ def resolve(
 
 
 def environment_json(environment: "Environment") -> dict[str, object]:
-    from envbuild.matrix.evidence import runs
+    from envbuild.evidence.recorded_runs import runs
+    from envbuild.matrix.catalogue import packages_of
     from envbuild.matrix.fit import driver_floor, gpu_range
-    from envbuild.matrix.summary import packages_of
 
     return {
         "name": environment.name,
@@ -146,9 +146,9 @@ def _in_short(verdict: "Fit") -> str:
 
 
 def _facts(environment: "Environment", host: "Host", verdict: "Fit") -> str:
-    from envbuild.matrix.evidence import passed_on
+    from envbuild.evidence.recorded_runs import passed_on
+    from envbuild.matrix.catalogue import gpus_of, packages_of, through_ptx, title_of
     from envbuild.matrix.fit import driver_floor
-    from envbuild.matrix.summary import gpus_of, packages_of, through_ptx, title_of
 
     compiled = through_ptx(environment)
     fits = "does not fit" if not verdict.fits else "fits with a cost" if verdict.findings else "fits"

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from envbuild.checks.results import Result, Tally, like_host, tallies
-from envbuild.findings import Finding, finding
+from envbuild.base.findings import Finding, finding
+from envbuild.evidence.attachments import Evidence
+from envbuild.evidence.results import Result, Tally, like_host, tallies
 from envbuild.matrix.hosts import Host
 from envbuild.probe.text import table
-from envbuild.workflows.evidence import Evidence
 
 
 def evidence_text(results: Sequence[Result], host: Host) -> str:

@@ -28,12 +28,12 @@ def init(
 
     Example: envbuild init ~/tacotron --gpu "RTX 4090"
     """
+    from envbuild.base.terminal import say
     from envbuild.cli.environments import environment_json
-    from envbuild.matrix.hosts import chosen
-    from envbuild.terminal import say
-    from envbuild.workflows.init import init_project
+    from envbuild.init.command import init_project
+    from envbuild.matrix.hosts import choose_host
 
-    host = chosen(gpu, driver)
+    host = choose_host(gpu, driver)
     done = init_project(folder, host, force=force, loosen=loosen, offline=offline, write=not dry_run)
     if not dry_run:
         say(f"Wrote {done.path}")

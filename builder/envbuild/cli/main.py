@@ -10,6 +10,9 @@ from typing import Annotated, NoReturn
 import typer
 
 from envbuild import __version__
+from envbuild.base.errors import BadInput, CannotDo, EnvbuildError
+from envbuild.base.findings import finding
+from envbuild.base.terminal import say
 from envbuild.cli import (
     audit,
     build,
@@ -24,9 +27,6 @@ from envbuild.cli import (
     validate,
 )
 from envbuild.cli.output import achieved, describe, print_json, show
-from envbuild.errors import BadInput, CannotDo, EnvbuildError
-from envbuild.findings import finding
-from envbuild.terminal import say
 
 # In the order of --help.
 COMMANDS: dict[str, Callable[..., None]] = {
@@ -138,7 +138,7 @@ def _empty_result(command: str) -> dict[str, object]:
         case "build" | "push" | "pull":
             return {"images": []}
         case "validate":
-            from envbuild.checks.probe_report import nothing_ran
+            from envbuild.check.report import nothing_ran
 
             return nothing_ran().fields()
     return {}

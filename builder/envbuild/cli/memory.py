@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from envbuild.base.errors import BadInput
+from envbuild.base.findings import Finding, finding
+from envbuild.base.terminal import say
 from envbuild.cli.options import Gpu, Json
 from envbuild.cli.output import finish
-from envbuild.errors import BadInput
-from envbuild.findings import Finding, finding
 from envbuild.probe.text import table
-from envbuild.terminal import say
 
 if TYPE_CHECKING:
-    from envbuild.checks.memory.budget import Budget
-    from envbuild.checks.memory.measure import Measurement
-    from envbuild.checks.memory.model import Topology
+    from envbuild.memory.budget import Budget
+    from envbuild.memory.measure import Measurement
+    from envbuild.memory.model import Topology
 
 _MOST = 10_000_000
 
@@ -69,8 +69,8 @@ def memory(
       envbuild memory --layers 5 --cells 320 --features 120 --bidirectional --memory 4GB --toolkit eesen
       envbuild memory --cells 2048 --features 26 --gpu 'RTX 2070' --toolkit deepspeech
     """
-    from envbuild.checks.memory.budget import budget, parse_size
-    from envbuild.checks.memory.model import Topology
+    from envbuild.memory.budget import budget, parse_size
+    from envbuild.memory.model import Topology
 
     if measure and toolkit not in (None, ToolkitName.PYTORCH):
         raise BadInput(f"--measure trains with PyTorch, which says little about {toolkit}.", "Leave one out.")
@@ -94,7 +94,7 @@ def memory(
 
 
 def _memory_of(gpu: str | None) -> int:
-    from envbuild.checks.memory.cards import card_sizes
+    from envbuild.memory.budget import card_sizes
 
     if not (sizes := card_sizes(gpu)):
         reason = f"{gpu!r} does not tell the size of the memory." if gpu else "This host shows no GPU."
@@ -103,8 +103,8 @@ def _memory_of(gpu: str | None) -> int:
 
 
 def _measure(python: str | None, net: "Topology", estimate: "Budget", memory_bytes: int) -> "Measurement":
-    from envbuild.checks.interpreters import find_python
-    from envbuild.checks.memory.measure import measure
+    from envbuild.check.on_host import find_python
+    from envbuild.memory.measure import measure
 
     interpreter = find_python(python or sys.executable)
     say("Training on ever larger batches. This fills the GPU's memory.")
@@ -125,7 +125,7 @@ def _table(limit: "Budget") -> str:
 
 
 def _comparison(measured: "Measurement", net: "Topology") -> str:
-    from envbuild.checks.memory.toolkits import TOOLKITS
+    from envbuild.memory.model import TOOLKITS
 
     expected = sum(use.at(measured.frames) for use in TOOLKITS[ToolkitName.PYTORCH].uses(net))
     return (

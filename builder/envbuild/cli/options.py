@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from envbuild.lock.permissions import permissions
+from envbuild.base.permissions import permissions
 from envbuild.runtime.choose import RuntimeName
 
 

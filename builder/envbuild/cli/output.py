@@ -7,9 +7,11 @@ from typing import Annotated, NoReturn
 import msgspec
 from typer import Option
 
-from envbuild.findings import Finding, is_ok
+from envbuild.base.findings import Finding, is_ok
+from envbuild.base.terminal import printable, reportable
+from envbuild.check.report import ProbeReport
 from envbuild.probe import text as probe_text
-from envbuild.terminal import printable, reportable
+from envbuild.probe.text import summary
 
 Force = Annotated[
     bool, Option("--force", help="Write over files that envbuild did not make, or that have changed since.")
@@ -48,3 +50,8 @@ def _reportable(value: object) -> object:
     if isinstance(value, list | tuple):
         return list(map(_reportable, value))
     return reportable(value) if isinstance(value, str) else value
+
+
+def probe_table(report: ProbeReport) -> str:
+    """The stack, the checks, the soak and the verdict. `cli.output.finish` adds the findings."""
+    return summary({"ok": report.ok, **report.fields()})

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from envbuild.base.terminal import size_text
 from envbuild.cli.options import Driver, Gpu, Json, Locked
 from envbuild.cli.output import Force, achieved, finish
-from envbuild.terminal import size_text
 
 Env = Annotated[str, Argument(metavar="ENV", help="A name, a folder with an envbuild.yaml, or REPO:NAME.")]
 Tag = Annotated[
@@ -46,8 +46,8 @@ def push(
     Example: envbuild push tf1.15-cu10.0 --to registry.example.org/team/envs
     """
     from envbuild.cli.evidence import attached_text
-    from envbuild.image.store import Store
     from envbuild.matrix.hosts import Host
+    from envbuild.oci.store import Store
     from envbuild.registry.reference import checked_tag
     from envbuild.workflows.publish import Terms, publish
     from envbuild.workflows.stored import image_to_push, repository_and_env
@@ -102,21 +102,21 @@ def pull(
     Example: envbuild pull tf1.15-cu10.0 --from registry.example.org/team/envs
     """
     from envbuild.cli.evidence import attached_text, evidence_findings, passed_like
-    from envbuild.image.store import Store
-    from envbuild.matrix.hosts import chosen
-    from envbuild.workflows.evidence import evidence_for
+    from envbuild.evidence.attachments import read_evidence
+    from envbuild.evidence.export import evidence_output, save_evidence
+    from envbuild.matrix.hosts import choose_host
+    from envbuild.oci.store import Store
     from envbuild.workflows.publish import pull_environment
-    from envbuild.workflows.saved_evidence import evidence_output, save_evidence
     from envbuild.workflows.stored import deliver, misfits, name_of, repository_and_env, sif_output
 
     repository, env = repository_and_env(env, source, "--from")
-    name, host, store = name_of(env), chosen(gpu, driver), Store()
+    name, host, store = name_of(env), choose_host(gpu, driver), Store()
     saved = evidence_output(store, evidence_folder, force=force) if evidence_folder else None
     single = sif_output(sif, force=force) if sif else None
     for output in filter(None, (saved, single)):
         output.check()
     image = pull_environment(name, repository, store, tag, digest)
-    evidence = evidence_for(store, image.digest)
+    evidence = read_evidence(store, image.digest)
     went = ", ".join(deliver(name, image, load, single)) or "kept in the store"
     achieved["images"] = images = [{"name": name, "digest": image.digest, "size": image.size}]
     if saved:

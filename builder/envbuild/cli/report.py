@@ -28,12 +28,11 @@ def report(
 
     Example: envbuild report --from registry.example.org/team/envs -o site/index.html
     """
-    from envbuild.checks.status_page import status_page
-    from envbuild.image.store import Store
-    from envbuild.outputs import one_file
-    from envbuild.workflows.evidence import evidence_for
+    from envbuild.base.outputs import one_file
+    from envbuild.evidence.attachments import read_evidence
+    from envbuild.evidence.status_page import listings, status_page
+    from envbuild.oci.store import Store
     from envbuild.workflows.publish import chosen_repository, default_repository
-    from envbuild.workflows.report import listings
 
     repository = chosen_repository(source, "--from") if source is not None or default_repository() else None
     path = output / "index.html" if output.is_dir() or not output.suffix else output
@@ -51,5 +50,5 @@ def report(
         for one in listed
     ]
     published = (one.digest for one in listed if one.reference and one.digest)
-    warnings = [found for digest in published for found in evidence_for(store, digest).warnings()]
+    warnings = [found for digest in published for found in read_evidence(store, digest).warnings()]
     finish(as_json, warnings, f"Wrote {path}.", path=str(path), environments=environments)

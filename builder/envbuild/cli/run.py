@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from envbuild.base.errors import BadInput
+from envbuild.base.terminal import say
 from envbuild.cli.options import Cpu, Gpus, Locked, RuntimeChoice, Target
 from envbuild.cli.output import describe
-from envbuild.errors import BadInput
-from envbuild.terminal import say
 
 
 def run(
@@ -59,7 +59,7 @@ def run(
 
     if cpu and gpus is not None:
         raise BadInput("--cpu and --gpus exclude each other.")
-    request = workflow.Request(
+    request = workflow.RunOptions(
         command=tuple(command or ()),
         cpu=cpu,
         gpus=gpus,

@@ -1,17 +1,20 @@
 """validate."""
 
+import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 from typer import Option
 
+from envbuild.base.errors import BadInput, CannotDo
 from envbuild.cli.options import Cpu, Gpus, Json, Locked, RuntimeChoice, Target
 from envbuild.cli.output import finish
-from envbuild.errors import BadInput
+from envbuild.probe.text import table
 
 if TYPE_CHECKING:
+    from envbuild.cluster.validation import Outcome
     from envbuild.runtime.choose import RuntimeName
-    from envbuild.workflows.validate import Trial
+    from envbuild.workflows.validate import ProbeOptions
 
 
 class Cluster(StrEnum):
@@ -62,7 +65,7 @@ def validate(
 
     Example: envbuild validate tf1.15-cu10.0 --on slurm --partition gpu
     """
-    from envbuild.workflows.validate import Trial
+    from envbuild.workflows.validate import ProbeOptions
 
     _only(not cpu, "without --cpu", gpus=gpus)
     _only(not on, "on this host", gpus=gpus)
@@ -77,29 +80,28 @@ def validate(
         runtime_class=runtime_class,
         tolerate=tolerate or None,
     )
-    trial = Trial(cpu, soak_seconds if soak else 0, timeout)
+    trial = ProbeOptions(cpu, soak_seconds if soak else 0, timeout)
     if not on:
         _on_this_host(target, trial, runtime, gpus, as_json)
 
-    from envbuild.cli.nodes import finish_nodes
-    from envbuild.runtime.schedulers.base import Scheduler
-    from envbuild.workflows import cluster
+    from envbuild.cluster import validation
+    from envbuild.cluster.scheduler import Scheduler
 
     scheduler: Scheduler
     if on == Cluster.slurm:
-        from envbuild.runtime.schedulers.slurm import Slurm
+        from envbuild.cluster.slurm import Slurm
 
-        scheduler, find_image = Slurm(nodes, partition, account, gres), cluster.on_shared_storage
+        scheduler, find_image = Slurm(nodes, partition, account, gres), validation.on_shared_storage
     else:
-        from envbuild.runtime.schedulers.kubernetes import Kubernetes
+        from envbuild.cluster.kubernetes import Kubernetes
 
         scheduler = Kubernetes(nodes, selector, namespace, runtime_class, tolerate or ())
-        find_image = cluster.in_registry
+        find_image = validation.in_registry
     if dry_run:
-        files = cluster.job_files(scheduler, find_image(target, dry_run=True), trial, nodes)
+        files = validation.job_files(scheduler, find_image(target, dry_run=True), trial, nodes)
         finish(as_json, text="\n".join(files.values()).rstrip(), jobs=files)
-    chosen = cluster.chosen_nodes(scheduler, trial)  # Before minutes go into the image.
-    outcomes = cluster.validate_nodes(scheduler, chosen, find_image(target, dry_run=False), trial, wait)
+    chosen = validation.chosen_nodes(scheduler, trial)  # Before minutes go into the image.
+    outcomes = validation.validate_nodes(scheduler, chosen, find_image(target, dry_run=False), trial, wait)
     finish_nodes(as_json, outcomes)
 
 
@@ -110,10 +112,10 @@ def _only(holds: bool, when: str, **options: object) -> None:
 
 
 def _on_this_host(
-    target: str, trial: "Trial", runtime: "RuntimeName | None", gpus: str | None, as_json: bool
+    target: str, trial: "ProbeOptions", runtime: "RuntimeName | None", gpus: str | None, as_json: bool
 ) -> NoReturn:
     from envbuild.cli.evidence import evidence_text
-    from envbuild.cli.probe_table import probe_table
+    from envbuild.cli.output import probe_table
     from envbuild.matrix import hosts
     from envbuild.workflows import validate as workflow
 
@@ -121,7 +123,7 @@ def _on_this_host(
     text = probe_table(done.report)
     # An SBOM means that the image was published, so others' results may be among these.
     if done.evidence.sbom and done.evidence.results:
-        text = f"Before this run:\n{evidence_text(done.evidence.results, hosts.detected())}\n\n{text}"
+        text = f"Before this run:\n{evidence_text(done.evidence.results, hosts.detect_host())}\n\n{text}"
     finish(
         as_json,
         done.report.findings,
@@ -130,3 +132,55 @@ def _on_this_host(
         digest=done.digest,
         evidence=done.evidence,
     )
+
+
+def finish_nodes(as_json: bool, outcomes: list["Outcome"]) -> NoReturn:
+    nodes = list(map(_node, outcomes))
+    failed = [outcome.node for outcome in outcomes if outcome.status == "failed"]
+    passed = [outcome for outcome in outcomes if outcome.status == "passed"]
+    unchecked = len(outcomes) - len(passed) - len(failed)
+    device = next((outcome.report.device for outcome in outcomes if outcome.report.device), None)
+    lines = [
+        table([("node", "status", "GPU", "driver", "cause"), *map(_row, outcomes)]),
+        "",
+        f"{len(passed)} passed, {len(failed)} failed, {unchecked} not checked.",
+        *(["This was a CPU run: it proves nothing about a GPU."] if device == "cpu" else []),
+        *([f"--exclude={','.join(failed)}"] if failed else []),
+    ]
+    checks = [check for outcome in outcomes for check in outcome.report.checks]
+    fields = {"device": device, "checks": checks, "nodes": nodes, "exclude": ",".join(failed)}
+    try:
+        from envbuild.cluster.validation import findings_of
+
+        finish(as_json, findings_of(outcomes), "\n".join(lines), **fields)
+    except SystemExit:
+        if passed or failed:
+            raise
+        sys.exit(CannotDo.exit_code)  # Nothing was learned about any node.
+
+
+def _node(outcome: "Outcome") -> dict[str, object]:
+    return {
+        "node": outcome.node,
+        "status": outcome.status,
+        "gpu": _gpus(outcome) or None,
+        "driver": _driver(outcome),
+        "cause": next(iter(outcome.causes), None),
+        "detail": outcome.detail,
+        "report": outcome.report,
+    }
+
+
+def _row(outcome: "Outcome") -> tuple[str, ...]:
+    status = f"{outcome.status} on the CPU" if outcome.report.device == "cpu" else outcome.status
+    cause = ", ".join(outcome.causes) or outcome.detail
+    return outcome.node, status, _gpus(outcome) or "-", _driver(outcome) or "-", cause or "-"
+
+
+def _gpus(outcome: "Outcome") -> str:
+    names = [gpu.name for gpu in outcome.report.gpus]
+    return ", ".join(f"{names.count(name)} x {name}" for name in dict.fromkeys(names))
+
+
+def _driver(outcome: "Outcome") -> str | None:
+    return outcome.report.driver.version if outcome.report.driver else None

@@ -1,1 +1,1 @@
-"""From a lock to an image: layers, the store and the Dockerfile."""
+"""From a lock to an image: its layers, its configuration and its Dockerfile."""

@@ -6,18 +6,17 @@ from typing import Any
 
 import msgspec
 
-from envbuild.image import oci
+from envbuild.fetch.downloads import Downloads
+from envbuild.image.config import container_settings, labels
 from envbuild.image.guest.cuda_links import all_links
-from envbuild.image.layer import Layer, kept_layer
+from envbuild.image.layer import Layer, read_cached_layer, small_layer
 from envbuild.image.own_files import own_entries
-from envbuild.image.places import IN_IMAGE
 from envbuild.image.plan import PlannedLayer, plan_layers
-from envbuild.image.settings import container_settings, labels
-from envbuild.image.small_layers import small_layer
-from envbuild.image.store import Store
-from envbuild.lock.downloads import Downloads
-from envbuild.lock.model import Lock
-from envbuild.matrix.environment import Environment
+from envbuild.model.environment import Environment
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.model.lock import Lock
+from envbuild.oci import spec
+from envbuild.oci.store import Store
 from envbuild.packages.entries import MTIME, symlink
 
 _CREATED = datetime.fromtimestamp(MTIME, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -27,15 +26,17 @@ def assemble(
     store: Store,
     environment: Environment,
     lock: Lock,
-    base: oci.Image | None = None,
+    base: spec.Image | None = None,
     *,
     fresh: bool = False,
     on_layer: Callable[[int, Layer], None] = lambda *_: None,
-) -> oci.Image:
+) -> spec.Image:
     """`base` must be in the store. `on_layer` gets each package layer and its position once it exists."""
     downloads = Downloads(environment)
     plans = plan_layers(lock)
-    layers = {plan.key: layer for plan in plans if not fresh and (layer := kept_layer(store, plan.key))}
+    layers = {
+        plan.key: layer for plan in plans if not fresh and (layer := read_cached_layer(store, plan.key))
+    }
 
     def announce(plan: PlannedLayer, layer: Layer) -> None:
         on_layer(plans.index(plan) + (len(base.diff_ids) if base else 0), layer)
@@ -63,18 +64,18 @@ def assemble(
     return _image(store, config, base, stack, labels(environment))
 
 
-def with_layer(store: Store, image: oci.Image, layer: Layer, summary: str) -> oci.Image:
+def with_layer(store: Store, image: spec.Image, layer: Layer, summary: str) -> spec.Image:
     return _image(store, image.config, image, [(layer, summary)], image.manifest.annotations)
 
 
 def _image(
     store: Store,
     config: dict[str, Any],
-    below: oci.Image | None,
+    below: spec.Image | None,
     stack: Iterable[tuple[Layer, str]],
     annotations: dict[str, str],
-) -> oci.Image:
-    descriptors = [oci.as_oci_layer(layer) for layer in below.manifest.layers] if below else []
+) -> spec.Image:
+    descriptors = [spec.as_oci_layer(layer) for layer in below.manifest.layers] if below else []
     diff_ids = below.diff_ids if below else []
     # A base's history is its own, but there must be one line for each layer.
     history = list(below.config.get("history") or [{}] * len(diff_ids)) if below else []
@@ -84,11 +85,11 @@ def _image(
         history.append({"created": _CREATED, "created_by": summary})
     whole = config | {"rootfs": {"type": "layers", "diff_ids": diff_ids}, "history": history}
     config_bytes = msgspec.json.encode(whole, order="deterministic")
-    manifest = oci.Manifest(
+    manifest = spec.Manifest(
         schema_version=2,
-        media_type=oci.MANIFEST,
-        config=oci.Descriptor(oci.CONFIG, store.add(config_bytes), len(config_bytes)),
+        media_type=spec.MANIFEST,
+        config=spec.Descriptor(spec.CONFIG, store.add(config_bytes), len(config_bytes)),
         layers=tuple(descriptors),
         annotations=annotations,
     )
-    return oci.Image.open(msgspec.json.encode(manifest, order="deterministic"), store.path)
+    return spec.Image.open(msgspec.json.encode(manifest, order="deterministic"), store.path)

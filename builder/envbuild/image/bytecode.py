@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from pathlib import Path
 
-from envbuild.errors import CannotDo
+from envbuild.base.errors import CannotDo
 from envbuild.packages.entries import MTIME, Entry, file
 
 _COMPILER = Path(__file__).parent / "guest/compile_sources.py"

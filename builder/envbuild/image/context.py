@@ -5,14 +5,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from envbuild.blobs import Blobs, digest_of_file
-from envbuild.errors import BadInput
-from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import store_folder
-from envbuild.lock.downloads import cache_folder
-from envbuild.lock.lockfile import parse_lock
-from envbuild.lock.model import LOCK_FILE
-from envbuild.outputs import Output, Receipt
+from envbuild.base.blobs import Blobs, digest_of_file
+from envbuild.base.errors import BadInput
+from envbuild.base.outputs import Output, Receipt
+from envbuild.fetch.downloads import cache_folder
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.model.lock import LOCK_FILE, parse_lock
+from envbuild.oci.store import store_folder
 
 _OWN_LAYER = "envbuild.tar.gz"
 _TOOLS = "tools/micromamba", "tools/cuda_links.py"

@@ -1,18 +1,19 @@
 """A working Debian system from its packages, with the effects of their install scripts written out."""
 
 import hashlib
+import posixpath
 import re
+import struct
 import tarfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from envbuild.image.loader_cache import loader_cache
-from envbuild.lock import mirrors
-from envbuild.lock.system import system
+from envbuild.base.templates import render
+from envbuild.fetch import mirrors
+from envbuild.matrix.base_system import base_system
 from envbuild.packages.deb import LINKED_FOLDERS, control_fields, deb_control, deb_entries, dpkg_name, merged
 from envbuild.packages.entries import Entry, file, folder, reading, symlink, under
-from envbuild.templating import render
 
 _LEFT_OUT = re.compile(r"/usr/share/(man|info|locale|lintian)/|/usr/share/doc/[^/]+/(?!copyright$)")
 _LIBRARY = re.compile(r"/usr/lib(/x86_64-linux-gnu)?/(lib|ld-)[^/]*\.so(?P<version>\.[\d.]+)?")
@@ -120,9 +121,33 @@ class _Installed:
 def _settings() -> Iterator[Entry]:
     # Debian's own addresses, never the builder's mirror. Plain HTTP, as apt checks signatures itself.
     roots = {name: mirrors.debian_default(name).replace("https:", "http:") for name in ("main", "security")}
-    sources = render("debian.sources.j2", codename=system().codename, **roots)
+    sources = render("debian.sources.j2", codename=base_system().codename, **roots)
     yield file("/etc/apt/sources.list.d/debian.sources", sources)
     yield file("/etc/apt/apt.conf.d/50envbuild", 'Acquire::Languages "none";\n')
     yield file("/usr/sbin/policy-rc.d", "#!/bin/sh\n# A container starts no services.\nexit 101\n", 0o755)
     for kind in ("auth", "account", "password", "session", "session-noninteractive"):
         yield file(f"/etc/pam.d/common-{kind}", f"{kind.partition('-')[0]} required pam_unix.so\n")
+
+
+_X86_64_LIBC6 = 0x0303
+_LITTLE_ENDIAN = 2
+_HEADER = struct.Struct("<20sIIB19x")  # glibc's struct cache_file_new, in sysdeps/generic/dl-cache.h.
+_ENTRY = struct.Struct("<iII12x")
+
+
+def loader_cache(libraries: Iterable[str]) -> bytes:
+    by_name = {posixpath.basename(path): path for path in sorted(libraries)}
+    names = sorted(by_name, key=_loader_order, reverse=True)
+    start = _HEADER.size + _ENTRY.size * len(names)
+    entries, strings = b"", b""
+    for name in names:
+        path = by_name[name].encode()
+        at = start + len(strings)
+        entries += _ENTRY.pack(_X86_64_LIBC6, at + len(path) - len(name.encode()), at)
+        strings += path + b"\0"
+    return _HEADER.pack(b"glibc-ld.so.cache1.1", len(names), len(strings), _LITTLE_ENDIAN) + entries + strings
+
+
+def _loader_order(name: str) -> list[tuple[int, int]]:
+    """The loader bisects by _dl_cache_libcmp: numbers by value, and after every other character."""
+    return [(1, int(part)) if part.isdigit() else (0, ord(part)) for part in re.findall(r"\d+|.", name)]

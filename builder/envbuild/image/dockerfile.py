@@ -4,43 +4,43 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from envbuild.image import places, settings
-from envbuild.image.layer import Layer
+from envbuild.base.templates import render
+from envbuild.fetch.downloads import Downloads
+from envbuild.fetch.tools import unpack_tools
+from envbuild.image import config
+from envbuild.image.layer import Layer, small_layer
 from envbuild.image.own_files import GUEST, own_entries
 from envbuild.image.package_layers import make_layers
-from envbuild.image.places import IN_IMAGE
 from envbuild.image.plan import plan_layers
-from envbuild.image.small_layers import project_layer, small_layer, source_layer
+from envbuild.image.project_files import project_layer, source_layer
 from envbuild.image.steps import SOURCE, install_steps, setup_steps
-from envbuild.image.store import Store
-from envbuild.lock.downloads import Downloads
-from envbuild.lock.lockfile import lock_text
-from envbuild.lock.model import LOCK_FILE, Lock
-from envbuild.lock.source_builds import wheel_of
-from envbuild.lock.system import system
-from envbuild.lock.toolbox import toolbox
-from envbuild.project.load import Project
-from envbuild.templating import render
+from envbuild.manifest.project import Project
+from envbuild.matrix.base_system import base_system
+from envbuild.model import image_paths
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.model.lock import LOCK_FILE, Lock, lock_text
+from envbuild.oci.store import Store
+from envbuild.wheels.build import ensure_wheel
 
 
 def dockerfile(project: Project, lock: Lock) -> str:
     environment = project.environment
-    labels = settings.labels(environment)
+    labels = config.labels(environment)
     return render(
         "Dockerfile.j2",
         environment=environment,
         lock=lock,
         paths=IN_IMAGE,
-        places=places,
+        places=image_paths,
         description=labels["org.opencontainers.image.description"],
-        codename=system().codename,
+        codename=base_system().codename,
         pip_wheel=next((package.filename for package in lock.pip if package.name == "pip"), None),
-        search_paths=settings.search_paths(environment, IN_IMAGE),
-        variables=settings.variables(environment, IN_IMAGE),
+        search_paths=config.search_paths(environment, IN_IMAGE),
+        variables=config.variables(environment, IN_IMAGE),
         labels=labels,
         install_steps=list(install_steps(environment, project.folder)),
         setup_steps=list(setup_steps(environment)),
-        command=settings.command(environment),
+        command=config.command(environment),
     )
 
 
@@ -63,13 +63,15 @@ def write_context(store: Store, project: Project, lock: Lock, folder: Path, *, f
             if step.source:
                 put_layer(f"source-{number}", source_layer(store, project.folder, step.source, SOURCE))
         if wanted := project.environment.copy:
-            put_layer("project", project_layer(store, project.folder, wanted, places.WORKDIR))
+            put_layer("project", project_layer(store, project.folder, wanted, image_paths.WORKDIR))
     if lock.conda:
         archives = downloads.fetch_all("conda", list(lock.conda))
         _put(folder / "conda", zip(archives, (package.filename for package in lock.conda), strict=True))
         downloads.fetch_all("pip", [package for package in lock.pip if package.is_download])
-        _put(folder / "wheels", (wheel_of(downloads, lock, package) for package in lock.pip))
-        installer = toolbox(downloads, [tool for tool in lock.tools if tool.name == system().installer])
+        _put(folder / "wheels", (ensure_wheel(downloads, lock, package) for package in lock.pip))
+        installer = unpack_tools(
+            downloads, [tool for tool in lock.tools if tool.name == base_system().installer]
+        )
         _put(
             folder / "tools",
             ((path, path.name) for path in (installer / "bin/micromamba", GUEST / "cuda_links.py")),

@@ -8,24 +8,27 @@ import hashlib
 import posixpath
 import struct
 import tarfile
+import zlib
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, Future
+from functools import cache
+from importlib.metadata import version
 
 import msgspec
 from isal import igzip_lib
 
-from envbuild.blobs import BlobWriter
-from envbuild.files import CHUNK
-from envbuild.image import oci, places
-from envbuild.image.contents.scan import LayerScanner
+from envbuild.base.blobs import BlobWriter, key_of
+from envbuild.base.files import CHUNK
+from envbuild.base.parallel import cores, workers
+from envbuild.base.terminal import Advance
 from envbuild.image.guest.cuda_links import link_for
-from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store, StoreRecord
-from envbuild.image.tar_headers import encoded, tar_header
-from envbuild.packages.entries import Entry, folder
-from envbuild.parallel import cores, workers
-from envbuild.terminal import Advance
+from envbuild.inspect.scan import LayerScanner
+from envbuild.model import image_paths
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.oci import spec
+from envbuild.oci.store import Store, StoreRecord
+from envbuild.packages.entries import MTIME, Entry, folder
 
 _BLOCK = CHUNK  # So that a big file's chunks are compressed as they come, without a copy.
 _BLOCKS_IN_FLIGHT = 4
@@ -41,23 +44,23 @@ class Layer(msgspec.Struct, frozen=True):
     cuda_links: tuple[tuple[str, str], ...]
 
     @property
-    def descriptor(self) -> oci.Descriptor:
-        return oci.Descriptor(
-            oci.GZIP_LAYER, self.digest, self.size, annotations={oci.TAR_SIZE: str(self.tar_size)}
+    def descriptor(self) -> spec.Descriptor:
+        return spec.Descriptor(
+            spec.GZIP_LAYER, self.digest, self.size, annotations={spec.TAR_SIZE: str(self.tar_size)}
         )
 
 
-def kept_layer(store: Store, key: str) -> Layer | None:
+def read_cached_layer(store: Store, key: str) -> Layer | None:
     layer = store.read_record(StoreRecord.LAYER, key, Layer)
     return layer if layer and store.has(layer.digest) else None
 
 
-def layer_for(
+def ensure_layer(
     store: Store, key: str, entries: Iterable[Entry], *, fresh: bool, advance: Advance = lambda _: None
 ) -> Layer:
     """The layer kept under `key`. Only if there is none, or for a `fresh` one, are `entries` read."""
     with store.lock(key):
-        if fresh or not (layer := kept_layer(store, key)):
+        if fresh or not (layer := read_cached_layer(store, key)):
             with workers(min(cores(), _BLOCKS_IN_FLIGHT)) as helpers:
                 layer = _write(store, entries, helpers, advance)
             store.write_record(StoreRecord.LAYER, key, layer)
@@ -74,7 +77,7 @@ def _write(store: Store, entries: Iterable[Entry], helpers: Executor, advance: A
         if entry.path in written:
             return
         if (parent := posixpath.dirname(entry.path)) not in written:
-            add(folder(parent, places.SHARED_FOLDERS.get(parent, 0o755)))
+            add(folder(parent, image_paths.SHARED_FOLDERS.get(parent, 0o755)))
         written.add(entry.path)
         if link := link_for(entry.path, IN_IMAGE.prefix):
             links.add(link)
@@ -148,3 +151,46 @@ class _GzipMembers:
     def _emit(self, data: bytes) -> None:
         self.blob.write(data)
         self.advance(len(data))
+
+
+_USTAR = struct.Struct("100s56sc100s88s167s")  # Name, numbers, type, link, magic and owners, name's prefix.
+_LONGEST_NAME, _LONGEST_PREFIX = 100, 155
+_CHECKSUM = slice(148, 155)
+
+
+def tar_header(entry: Entry) -> tarfile.TarInfo:
+    header = tarfile.TarInfo(entry.path[1:])
+    header.type, header.mode, header.size, header.mtime = entry.kind, entry.mode, entry.size, MTIME
+    header.uid, header.gid = entry.owner
+    header.linkname = entry.link[1:] if entry.kind == tarfile.LNKTYPE else entry.link
+    return header
+
+
+def encoded(header: tarfile.TarInfo) -> bytes:
+    """Nearly every header is a plain file's, which is packed here ten times as fast as `tarfile` does it."""
+    prefix, _, name = header.name.rpartition("/")
+    fits = len(name) <= _LONGEST_NAME and len(prefix) <= _LONGEST_PREFIX and header.size < 8**11
+    if not (fits and header.isreg() and header.name.isascii() and header.uid == header.gid == 0):
+        return header.tobuf(tarfile.PAX_FORMAT, "utf-8")
+    numbers = b"%07o\0%07o\0%07o\0%011o\0%011o\0        " % (header.mode, 0, 0, header.size, MTIME)
+    block = bytearray(
+        _USTAR.pack(name.encode(), numbers, header.type, b"", tarfile.POSIX_MAGIC, prefix.encode())
+    )
+    # Adler-32 holds one more than the sum of the bytes, which in ASCII cannot reach its modulus.
+    block[_CHECKSUM] = b"%06o\0" % ((zlib.adler32(block) & 0xFFFF) - 1)
+    return bytes(block)
+
+
+LAYER_FORMAT = 1  # Raise it when the same packages give other bytes. A test holds the golden digests.
+
+
+@cache
+def layer_format() -> tuple[int, str, str]:
+    """Part of every layer's key. ISA-L compresses the layers, and `installer` writes their scripts."""
+    return LAYER_FORMAT, version("isal"), version("installer")
+
+
+def small_layer(store: Store, entries: Sequence[Entry], *, fresh: bool) -> Layer:
+    """A layer of entries that are all in memory, kept by their content."""
+    content = [(entry.path, entry.kind, entry.mode, entry.link, entry.read()) for entry in entries]
+    return ensure_layer(store, key_of(layer_format(), content), entries, fresh=fresh)

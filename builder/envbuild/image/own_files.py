@@ -7,21 +7,20 @@ from pathlib import Path
 import msgspec
 from packaging.requirements import Requirement
 
-from envbuild.errors import BadInput
-from envbuild.image import places
-from envbuild.image.places import InstallPaths
-from envbuild.image.settings import login_path
-from envbuild.lock.downloads import Downloads
-from envbuild.lock.lockfile import lock_text
-from envbuild.lock.model import STAND_IN, Lock
-from envbuild.lock.system import system
-from envbuild.matrix.briefing import briefing
-from envbuild.matrix.environment import Base, Environment
-from envbuild.matrix.features import PRELOAD
+from envbuild.base.errors import BadInput
+from envbuild.base.templates import render
+from envbuild.check.config import probe_config
+from envbuild.fetch.downloads import Downloads
+from envbuild.image.config import login_path
+from envbuild.matrix.base_system import base_system
 from envbuild.matrix.frameworks import frameworks
+from envbuild.matrix.recipe import PRELOAD
+from envbuild.model import image_paths
+from envbuild.model.environment import Base, Environment
+from envbuild.model.image_paths import InstallPaths
+from envbuild.model.lock import STAND_IN, Lock, lock_text
 from envbuild.packages.conda import conda_entries
 from envbuild.packages.entries import Entry, file, folder, symlink
-from envbuild.templating import render
 
 GUEST = Path(__file__).parent / "guest"
 _PROBE = Path(__file__).parents[1] / "probe"
@@ -39,8 +38,8 @@ def own_entries(downloads: Downloads, lock: Lock, paths: InstallPaths) -> Iterat
         yield file(f"{paths.own}/bin/ldconfig", render("ldconfig.sh.j2", paths=paths), 0o755)
     for source in sorted(_PROBE.rglob("*.py")):
         yield file(f"{paths.probe}/{source.relative_to(_PROBE)}", source.read_bytes())
-    yield file(f"{paths.probe}/briefing.json", briefing(environment))
-    yield from (folder(path, mode) for path, mode in places.SHARED_FOLDERS.items())
+    yield file(f"{paths.probe}/briefing.json", probe_config(environment))
+    yield from (folder(path, mode) for path, mode in image_paths.SHARED_FOLDERS.items())
     # A login shell sets PATH anew.
     yield file("/etc/profile.d/envbuild.sh", f"export PATH={login_path(environment, paths)}\n")
     if environment.base_kind is Base.NONE:
@@ -90,8 +89,8 @@ def _python_settings(environment: Environment, lock: Lock, paths: InstallPaths) 
 
 def _driver_stub(downloads: Downloads, lock: Lock, paths: InstallPaths) -> Entry:
     for tool in lock.tools:
-        if tool.name == system().driver_stub:
+        if tool.name == base_system().driver_stub:
             for entry in conda_entries(downloads.fetch("conda", tool), tool.filename, "", ""):
                 if entry.path.endswith("/libcuda.so") and entry.kind == tarfile.REGTYPE:
                     return file(f"{paths.cpu_stubs}/libcuda.so.1", entry.read())
-    raise BadInput(f"The lock lacks {system().driver_stub}.", "Run `envbuild lock --upgrade`.")
+    raise BadInput(f"The lock lacks {base_system().driver_stub}.", "Run `envbuild lock --upgrade`.")

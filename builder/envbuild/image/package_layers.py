@@ -5,21 +5,21 @@ from concurrent.futures import Executor, Future, as_completed
 from pathlib import Path
 from threading import Semaphore
 
+from envbuild.base.parallel import cores, once, workers
+from envbuild.base.terminal import Advance, progress
+from envbuild.fetch.downloads import CONNECTIONS, Downloads
+from envbuild.fetch.tools import fetch_conda_archive, unpack_bare_python
 from envbuild.image.bytecode import with_bytecode
 from envbuild.image.debian_system import system_entries
-from envbuild.image.layer import Layer, layer_for
-from envbuild.image.places import IN_IMAGE
+from envbuild.image.layer import Layer, ensure_layer
 from envbuild.image.plan import PlannedLayer
-from envbuild.image.store import Store
-from envbuild.lock.downloads import CONNECTIONS, Downloads
-from envbuild.lock.model import Lock, Package
-from envbuild.lock.source_builds import wheel_of
-from envbuild.lock.toolbox import bare_python, conda_archive
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.model.lock import Lock, Package
+from envbuild.oci.store import Store
 from envbuild.packages.conda import conda_entries
 from envbuild.packages.entries import Entry
 from envbuild.packages.wheel import wheel_entries
-from envbuild.parallel import cores, once, workers
-from envbuild.terminal import Advance, progress
+from envbuild.wheels.build import ensure_wheel
 
 _MOST_LAYERS_AT_ONCE = 12  # Each holds about 40 MB.
 
@@ -61,7 +61,7 @@ def make_layers(
                 fetches[package].result()
             with slots, _Share(network.watching(assembled), plan.packed_size) as advance:
                 advance(0)
-                return layer_for(store, plan.key, contents.of(plan), fresh=fresh, advance=advance)
+                return ensure_layer(store, plan.key, contents.of(plan), fresh=fresh, advance=advance)
 
         making = {builders.submit(make, plan): plan for plan in planned}
         layers = {}
@@ -77,7 +77,7 @@ class Contents:
     def __init__(self, downloads: Downloads, lock: Lock, prefix: str, compilers: Executor) -> None:
         self.downloads, self.lock, self.prefix, self.compilers = downloads, lock, prefix, compilers
         self.python = downloads.environment.python
-        self.interpreter = once(lambda: bare_python(downloads, lock.conda))
+        self.interpreter = once(lambda: unpack_bare_python(downloads, lock.conda))
 
     def of(self, plan: PlannedLayer) -> Iterator[Entry]:
         if plan.kind == "debian":
@@ -87,8 +87,8 @@ class Contents:
 
     def _installed(self, plan: PlannedLayer, package: Package) -> Iterator[Entry]:
         if plan.kind == "conda":
-            return conda_entries(*conda_archive(self.downloads, package), self.prefix, self.python)
-        wheel, _ = wheel_of(self.downloads, self.lock, package)
+            return conda_entries(*fetch_conda_archive(self.downloads, package), self.prefix, self.python)
+        wheel, _ = ensure_wheel(self.downloads, self.lock, package)
         return wheel_entries(wheel, package.name, self.prefix, self.python)
 
 

@@ -3,14 +3,12 @@
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
 
-from envbuild.blobs import key_of
-from envbuild.lock.compilers import wheel_key
-from envbuild.lock.model import Kind, Lock, Package
+from envbuild.base.blobs import key_of
+from envbuild.image.layer import layer_format
+from envbuild.model.lock import Kind, Lock, Package
+from envbuild.wheels.compilers import wheel_key
 
-LAYER_FORMAT = 1  # Raise it when the same packages give other bytes. A test holds the golden digests.
 OWN_LAYER_FROM = 20_000_000
 MOST_OWN_LAYERS = 32  # With the groups, an image stays under 50 of overlay2's 125 layers.
 PIP_GROUPS = 8
@@ -69,9 +67,3 @@ def _deciding(lock: Lock, kind: Kind, package: Package) -> list[str]:
     if kind == "pip" and not package.filename.endswith(".whl"):
         inputs.append(wheel_key(lock, package))
     return inputs
-
-
-@cache
-def layer_format() -> tuple[int, str, str]:
-    """Part of every layer's key. ISA-L compresses the layers, and `installer` writes their scripts."""
-    return LAYER_FORMAT, version("isal"), version("installer")

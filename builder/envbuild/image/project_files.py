@@ -3,12 +3,16 @@
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
-from envbuild.blobs import key_of
+from envbuild.base.blobs import key_of
+from envbuild.base.errors import BadInput
+from envbuild.base.terminal import progress, say, size_text
+from envbuild.image.layer import Layer, ensure_layer, layer_format
+from envbuild.manifest.copied_files import CREDENTIALS, Selection, select_copied, select_source
+from envbuild.oci.store import Store
 from envbuild.packages.entries import Entry, chunks_of, folder, named, reading, symlink, under
-from envbuild.project.selection import CREDENTIALS, Selection
-from envbuild.terminal import progress, say, size_text
 
 _MOST_NAMES_SHOWN = 8
 _WORTH_NAMING = 50_000_000  # Bytes: past this, it is seldom code.
@@ -73,3 +77,23 @@ def project_entries(files: Selection, destination: str, label: str) -> Iterator[
                     yield Entry(
                         path, mode=mode, size=size, chunks=counted(named(chunks_of(stream, size), name))
                     )
+
+
+def project_layer(
+    store: Store, root: Path, wanted: Iterable[str], destination: str, *, fresh: bool = False
+) -> Layer:
+    return _files_layer(store, select_copied(root.resolve(), wanted), destination, "`copy`", fresh)
+
+
+def source_layer(store: Store, root: Path, source: str, destination: str, *, fresh: bool = False) -> Layer:
+    """The folder `source` of the project at `root`, for compiling as an extension."""
+    if not (folder := (root / source).resolve()).is_dir():
+        raise BadInput(f"The extension {source} is not a folder in {root}.")
+    files = select_source(root.resolve(), folder)
+    return _files_layer(store, files, destination, f"The extension {source}", fresh)
+
+
+def _files_layer(store: Store, files: Selection, destination: str, label: str, fresh: bool) -> Layer:
+    report_files(files, label)
+    key = key_of(layer_format(), destination, files_key(files))
+    return ensure_layer(store, key, project_entries(files, destination, label), fresh=fresh)

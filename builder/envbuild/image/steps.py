@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from envbuild.matrix.environment import Base, Environment
-from envbuild.project.validation import is_path
+from envbuild.manifest.schema import is_path
+from envbuild.model.environment import Base, Environment
 
 # Where an extension's own folder is while it is compiled.
 SOURCE = "/tmp/envbuild-source"

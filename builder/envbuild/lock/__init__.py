@@ -1,1 +1,1 @@
-"""Pins every package of an environment by hash, and fetches what is pinned."""
+"""Pins every package of an environment by hash."""

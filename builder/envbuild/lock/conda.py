@@ -8,12 +8,12 @@ from pathlib import Path
 import rattler
 from rattler import exceptions
 
-from envbuild.errors import BadInput, CannotDo
-from envbuild.lock import mirrors
-from envbuild.lock.downloads import cache_folder
-from envbuild.lock.model import Package
-from envbuild.matrix.environment import Platform
-from envbuild.terminal import without_credentials
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.terminal import without_credentials
+from envbuild.fetch import mirrors
+from envbuild.fetch.downloads import cache_folder
+from envbuild.model.environment import Platform
+from envbuild.model.lock import Package
 
 
 def pin_conda(

@@ -8,13 +8,13 @@ import requests
 from debian.deb822 import Packages
 from debian.debian_support import version_compare
 
-from envbuild import http
-from envbuild.blobs import Blobs
-from envbuild.errors import BadInput, CannotDo, did_you_mean
-from envbuild.lock.debian_release import fetch_release, suite_root
-from envbuild.lock.model import Package
-from envbuild.lock.system import system
-from envbuild.matrix.environment import Platform
+from envbuild.base import http
+from envbuild.base.blobs import Blobs
+from envbuild.base.errors import BadInput, CannotDo, did_you_mean
+from envbuild.fetch.debian import fetch_release, suite_root
+from envbuild.matrix.base_system import base_system
+from envbuild.model.environment import Platform
+from envbuild.model.lock import Package
 
 # The image is assembled with /usr merged, which is all that usrmerge, and the Perl behind it, would do.
 _PREFERRED = ("usr-is-merged",)
@@ -25,7 +25,7 @@ def pin_debian(
 ) -> tuple[tuple[Package, ...], tuple[Package, ...]]:
     """The base system, and what `wanted` adds to it."""
     archive = _Archive(cache, platform)
-    base = archive.closure([*_PREFERRED, *archive.essential, *system().packages], set())
+    base = archive.closure([*_PREFERRED, *archive.essential, *base_system().packages], set())
     added = archive.closure(wanted, base) - base
     return tuple(map(archive.pin, sorted(base))), tuple(map(archive.pin, sorted(added)))
 
@@ -42,7 +42,7 @@ class _Archive:
         self.stanzas: dict[str, tuple[str, str]] = {}
         self.providers: dict[str, set[str]] = {}
         self.essential: list[str] = []
-        codename = system().codename
+        codename = base_system().codename
         for source, suite in (("main", codename), ("security", f"{codename}-security")):
             for stanza in filter(None, _index(cache, platform, source, suite).split("\n\n")):
                 self._add(source, stanza)
@@ -67,7 +67,7 @@ class _Archive:
             candidates += [name for option in options for name in sorted(self.providers.get(option, ()))]
             if not candidates:
                 raise BadInput(
-                    f"Debian {system().codename} has no package {options[0]}.",
+                    f"Debian {base_system().codename} has no package {options[0]}.",
                     did_you_mean(options[0], self.stanzas) or None,
                 )
             exact = len(options) == 1 and options[0] in self.stanzas

@@ -9,17 +9,17 @@ from msgspec.structs import replace
 from packaging import tags
 from packaging.utils import parse_wheel_filename
 
-from envbuild import http
-from envbuild.blobs import hex_of
-from envbuild.errors import BadInput
-from envbuild.files import CHUNK
-from envbuild.lock import mirrors
-from envbuild.lock.downloads import Downloads, direct_address
-from envbuild.lock.index_pages import address_on
-from envbuild.lock.model import DIRECT, GIT, PYPI, STAND_IN, Package
-from envbuild.lock.stand_ins import stand_in_filename, stand_in_wheel
-from envbuild.lock.system import glibc_of
-from envbuild.matrix.environment import Platform
+from envbuild.base import http
+from envbuild.base.blobs import hex_of
+from envbuild.base.errors import BadInput
+from envbuild.base.files import CHUNK
+from envbuild.fetch import mirrors
+from envbuild.fetch.downloads import Downloads, direct_address
+from envbuild.fetch.index import find_file_url
+from envbuild.matrix.base_system import glibc_of
+from envbuild.model.environment import Platform
+from envbuild.model.lock import DIRECT, GIT, PYPI, STAND_IN, Package
+from envbuild.packages.stand_ins import stand_in_filename, stand_in_wheel
 
 
 def pinned_package(downloads: Downloads, row: dict[str, Any]) -> Package:
@@ -58,7 +58,7 @@ def _index_of(downloads: Downloads, name: str, filename: str) -> str:
     indexes = downloads.environment.indexes
     for index in sorted(indexes, key=lambda index: not index.packages):
         if name in index.packages or (
-            not index.packages and address_on(mirrors.index_url(index), name, filename)
+            not index.packages and find_file_url(mirrors.index_url(index), name, filename)
         ):
             return index.name
     return PYPI

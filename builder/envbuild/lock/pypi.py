@@ -13,18 +13,18 @@ import tomli_w
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from envbuild import http
-from envbuild.errors import BadInput, CannotDo
-from envbuild.lock import mirrors
-from envbuild.lock.downloads import Downloads, direct_address
-from envbuild.lock.index_pages import lacks_upload_times
-from envbuild.lock.model import Package
+from envbuild.base import http
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.terminal import say
+from envbuild.fetch import mirrors
+from envbuild.fetch.downloads import Downloads, direct_address
+from envbuild.fetch.index import lacks_upload_times
+from envbuild.fetch.sources import Metadata, read_published_metadata
 from envbuild.lock.pylock import pinned_package
-from envbuild.lock.source_trees import Metadata, read_published_metadata
-from envbuild.lock.stand_ins import stand_in_filename, stand_in_versions, stand_in_wheel
-from envbuild.lock.system import glibc_of, system
 from envbuild.lock.uv import UvFailed, date_settings, run_uv
-from envbuild.terminal import say
+from envbuild.matrix.base_system import base_system, glibc_of
+from envbuild.model.lock import Package
+from envbuild.packages.stand_ins import stand_in_filename, stand_in_versions, stand_in_wheel
 
 Describe = Callable[[Package], Metadata]
 
@@ -89,7 +89,7 @@ class _Resolution:
                 (folder / "stand-ins" / stand_in_filename(name, version)).write_bytes(wheel)
 
     def solve(self, describe: Describe) -> list[dict[str, Any]]:
-        wanted = [*self.environment.pip, *self.environment.stand_ins, *system().pip]
+        wanted = [*self.environment.pip, *self.environment.stand_ins, *base_system().pip]
         while True:
             try:
                 return self._compile_describing(describe, wanted)

@@ -11,12 +11,12 @@ from typing import Any
 import tomli_w
 from uv import find_uv_bin
 
-from envbuild import http
-from envbuild.lock import mirrors
-from envbuild.lock.downloads import cache_folder
-from envbuild.lock.system import system
-from envbuild.matrix.environment import Environment
-from envbuild.terminal import without_credentials
+from envbuild.base import http
+from envbuild.base.terminal import without_credentials
+from envbuild.fetch import mirrors
+from envbuild.fetch.downloads import cache_folder
+from envbuild.matrix.base_system import base_system
+from envbuild.model.environment import Environment
 
 _PASSED_ON = {
     "HOME",
@@ -53,7 +53,7 @@ def end_of(day: date) -> str:
 
 
 def date_settings(as_of: date) -> dict[str, Any]:
-    backends = end_of(max(as_of, system().build_backends_from))
+    backends = end_of(max(as_of, base_system().build_backends_from))
     exceptions = {"pip": False, "setuptools": backends, "wheel": backends}
     return {"exclude-newer": end_of(as_of), "exclude-newer-package": exceptions}
 

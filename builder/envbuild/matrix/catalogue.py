@@ -1,14 +1,23 @@
 """Every environment that has a name: each row of the tables, and the applications."""
 
+from datetime import date
 from functools import cache
 
-from envbuild.documents import load_yaml
-from envbuild.errors import BadInput, Fault, did_you_mean
+import msgspec
+from msgspec import field
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from envbuild.base.documents import Record, load_yaml
+from envbuild.base.errors import BadInput, Fault, did_you_mean
+from envbuild.base.paths import MATRICES
 from envbuild.matrix import names
-from envbuild.matrix.applications import applications
-from envbuild.matrix.environment import Base, Environment
+from envbuild.matrix.fit import gpu_range, lowest_driver, route
+from envbuild.matrix.frameworks import frameworks
+from envbuild.matrix.gpus import capabilities
 from envbuild.matrix.recipe import environment_of, is_unbuilt_variant
-from envbuild.places import MATRICES
+from envbuild.model.environment import Base, Environment, GpuLibrary, Workaround
+from envbuild.model.versions import numbers
 
 
 def environment(name: str) -> Environment:
@@ -55,3 +64,84 @@ def shipped() -> list[str]:
 
 def every_name() -> list[str]:
     return [*names.line_names(), *applications()]
+
+
+class Application(Record, frozen=True):
+    summary: str
+    builds_on: str  # The name of a framework's environment.
+    shipped: bool = False
+    not_buildable: str | None = None  # Why, where it is described but cannot be built.
+    notes: tuple[str, ...] = ()
+    as_of: date | None = None
+    libraries: tuple[GpuLibrary, ...] = ()  # GPU code of its own.
+    pip: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    conda: tuple[str, ...] = ()
+    debian: tuple[str, ...] = ()
+    variables: dict[str, str] = field(default_factory=dict)
+    workarounds: tuple[Workaround, ...] = ()
+    setup: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()
+
+    def on(self, base: Environment, name: str) -> Environment:
+        return msgspec.structs.replace(
+            base,
+            name=name,
+            as_of=self.as_of or base.as_of,
+            libraries=base.libraries + self.libraries,
+            pip=base.pip + self.pip,
+            constraints=base.constraints + self.constraints,
+            conda=base.conda + self.conda,
+            debian=base.debian + self.debian,
+            variables=base.variables | self.variables,
+            workarounds=base.workarounds + self.workarounds,
+            setup=self.setup,
+            checks=self.checks,
+            command=self.command,
+        )
+
+
+@cache
+def applications() -> dict[str, Application]:
+    return load_yaml(MATRICES / "applications.yaml", dict[str, Application])
+
+
+def title_of(environment: Environment) -> str:
+    return f"{frameworks()[environment.framework].title} {environment.version}"
+
+
+def packages_of(environment: Environment) -> list[str]:
+    """Requirements with normalised names, the framework first and the caps merged in."""
+    is_python = frameworks()[environment.framework].module
+    own = () if is_python else (f"{environment.package}=={environment.version}",)
+    merged: dict[tuple[str, str], Requirement] = {}
+    for text in (*own, *environment.pip, *environment.constraints):
+        requirement = Requirement(text)
+        requirement.name = canonicalize_name(requirement.name)
+        earlier = merged.setdefault((requirement.name, str(requirement.marker)), requirement)
+        earlier.extras |= requirement.extras
+        if not earlier.url and not any(one.operator == "==" for one in earlier.specifier):
+            earlier.specifier &= requirement.specifier
+    return list(map(str, merged.values()))
+
+
+def gpus_of(environment: Environment) -> str:
+    """Such as "3.5 to 7.5 (Kepler to Turing)"."""
+    bounds = gpu_range(environment.libraries)
+    architectures = dict.fromkeys(capabilities()[bound].architecture for bound in bounds)
+    if not bounds:
+        return "none"
+    within = (one for one in capabilities() if numbers(bounds[0]) < numbers(one) < numbers(bounds[-1]))
+    gaps = "".join(f", not {one}" for one in within if not lowest_driver(environment.libraries, one))
+    return f"{' to '.join(bounds)} ({' to '.join(architectures)}){gaps}"
+
+
+def through_ptx(environment: Environment) -> dict[str, str]:
+    """The capabilities for which the driver must compile code, with the driver that this takes."""
+    return {
+        capability: driver
+        for capability in capabilities()
+        if (driver := lowest_driver(environment.libraries, capability))
+        and any(route(library, capability) == "ptx" for library in environment.libraries)
+    }

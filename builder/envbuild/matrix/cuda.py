@@ -5,9 +5,9 @@ from functools import cache
 
 from msgspec import field
 
-from envbuild.documents import Record, load_yaml
-from envbuild.matrix.versions import Dotted, Target, at_or_before, numbers
-from envbuild.places import MATRICES
+from envbuild.base.documents import Record, load_yaml
+from envbuild.base.paths import MATRICES
+from envbuild.model.versions import Dotted, Target, at_or_before, numbers
 
 
 class Toolkit(Record, frozen=True):

@@ -6,12 +6,12 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from envbuild.findings import Finding, by_severity, finding, is_ok
+from envbuild.base.findings import Finding, by_severity, finding, is_ok
 from envbuild.matrix import cuda as table
-from envbuild.matrix.environment import GpuLibrary
 from envbuild.matrix.gpus import capabilities, is_arm_only
 from envbuild.matrix.hosts import Gpu, Host
-from envbuild.matrix.versions import line_of, numbers, reaches
+from envbuild.model.environment import GpuLibrary
+from envbuild.model.versions import line_of, numbers, reaches
 
 Route = Literal["machine code", "ptx", "none"]
 

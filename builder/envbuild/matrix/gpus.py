@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from envbuild.documents import Record, load_yaml
-from envbuild.matrix.versions import Dotted
-from envbuild.places import MATRICES
+from envbuild.base.documents import Record, load_yaml
+from envbuild.base.paths import MATRICES
+from envbuild.model.versions import Dotted
 
 # Sizes, boards, virtual-GPU profiles and editions, none of which changes what code a card runs.
 _MEMORY = re.compile(r"(?<![a-z0-9])([0-9]{1,3}) ?(?:gi?b|g)(?![a-z0-9])|(?<=-)([0-9]{1,3})[qcab](?:me)?$")
@@ -30,7 +30,7 @@ class Generation(Record, frozen=True):
 
 
 @dataclass(frozen=True)
-class Card:
+class GpuModel:
     name: str
     capability: str
     sizes_gib: tuple[int, ...]
@@ -42,15 +42,15 @@ def capabilities() -> dict[str, Generation]:
 
 
 @cache
-def cards() -> list[Card]:
+def cards() -> list[GpuModel]:
     return [
-        Card(name, capability, sizes if isinstance(sizes, tuple) else (sizes,))
+        GpuModel(name, capability, sizes if isinstance(sizes, tuple) else (sizes,))
         for capability, generation in capabilities().items()
         for name, sizes in generation.cards.items()
     ]
 
 
-def cards_called(typed: str) -> list[Card]:
+def cards_called(typed: str) -> list[GpuModel]:
     """Every card that the name could mean, the closest first."""
     if profile := _PROFILE.fullmatch(typed.strip().lower()):
         model, board = profile.groups()
@@ -66,7 +66,7 @@ def is_arm_only(name: str) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _cards_called(typed: str) -> list[Card]:
+def _cards_called(typed: str) -> list[GpuModel]:
     model, words = _parts(typed)
     # Many laptops have a desktop card's name, and people still call the RTX A cards Quadro.
     telling = words - ({"laptop"} if model.isdigit() else {"laptop", "quadro"})
@@ -97,7 +97,7 @@ def size_in(typed: str) -> int | None:
 
 
 @cache
-def _parted_cards() -> list[tuple[Card, str, frozenset[str]]]:
+def _parted_cards() -> list[tuple[GpuModel, str, frozenset[str]]]:
     return [(card, *_parts(card.name)) for card in cards()]
 
 

@@ -5,8 +5,8 @@ from typing import Literal, NamedTuple
 
 from msgspec import field
 
-from envbuild.documents import Record, load_yaml
-from envbuild.places import MATRICES
+from envbuild.base.documents import Record, load_yaml
+from envbuild.base.paths import MATRICES
 
 
 class Rule(Record, frozen=True, kw_only=True):

@@ -4,10 +4,10 @@ import re
 
 from packaging.version import InvalidVersion, Version
 
-from envbuild.errors import BadInput
-from envbuild.matrix.environment import Framework
+from envbuild.base.errors import BadInput
 from envbuild.matrix.frameworks import frameworks
 from envbuild.matrix.releases import Build, builds, builds_of
+from envbuild.model.environment import Framework
 
 _PYTHON = r"[23]\.[0-9]{1,2}"
 _NAME = re.compile(

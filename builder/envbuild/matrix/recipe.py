@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from envbuild.findings import Finding, finding
-from envbuild.matrix.environment import Base, Environment, GpuLibrary, Index
-from envbuild.matrix.faults import faults_of
-from envbuild.matrix.features import own_ptxas_library, triton_libraries
+from envbuild.base.findings import Finding, finding
+from envbuild.matrix.cuda import toolkit, triton_assemblers
 from envbuild.matrix.fit import cudnn_library, toolkit_library
 from envbuild.matrix.frameworks import frameworks
 from envbuild.matrix.releases import Build
+from envbuild.matrix.workarounds import faults_of
+from envbuild.model.environment import Base, Environment, GpuLibrary, PackageIndex
 
 
 def environment_of(build: Build, python: str, name: str) -> Environment:
@@ -75,9 +75,42 @@ def _framework_pin(build: Build) -> list[str]:
     return [f"{build.row.package}{extra}=={build.version}{local}"]
 
 
-def _indexes(build: Build) -> tuple[Index, ...]:
+def _indexes(build: Build) -> tuple[PackageIndex, ...]:
     if not (build.is_variant and (index := frameworks()[build.framework].index)):
         return ()
     return (
-        Index(f"{build.framework}-{build.cuda_tag}", index.url.format(build=build.cuda_tag), index.packages),
+        PackageIndex(
+            f"{build.framework}-{build.cuda_tag}", index.url.format(build=build.cuda_tag), index.packages
+        ),
     )
+
+
+PRELOAD = "ENVBUILD_TORCH_PRELOAD"  # Names a library that replaces its namesake inside PyTorch.
+
+_COMPILE = "torch.compile"
+_OLDEST_FOR_COMPILE = "7.0"
+
+
+def triton_libraries(triton: str) -> list[GpuLibrary]:
+    """Triton assembles kernels with its own copies of ptxas, whatever CUDA is installed."""
+    return [
+        GpuLibrary(f"the ptxas of Triton {triton}", one.cuda, one.sass, needed_for=_COMPILE)
+        for one in triton_assemblers(triton)
+    ]
+
+
+def own_ptxas_library(cuda: str) -> GpuLibrary:
+    """Some builds bring their toolkit's ptxas, and make Triton use it."""
+    return GpuLibrary(
+        f"the ptxas of CUDA {cuda}",
+        cuda,
+        lowest_gpu=_OLDEST_FOR_COMPILE,
+        highest_gpu=toolkit(cuda).gpus[1],
+        needed_for=_COMPILE,
+    )
+
+
+def cufft_library(cuda: str) -> GpuLibrary:
+    """The cuFFT that came with this toolkit."""
+    fails_on = toolkit(cuda).cufft_fails_on
+    return GpuLibrary(f"the cuFFT of CUDA {cuda}", cuda, needed_for="torch.fft (and stft)", fails_on=fails_on)

@@ -8,11 +8,11 @@ from typing import Annotated
 import msgspec
 from packaging.version import Version
 
-from envbuild.documents import Record, load_yaml
-from envbuild.matrix.environment import Framework
+from envbuild.base.documents import Record, load_yaml
+from envbuild.base.paths import MATRICES
 from envbuild.matrix.frameworks import frameworks
-from envbuild.matrix.versions import Dotted, Target, line_of, numbers
-from envbuild.places import MATRICES
+from envbuild.model.environment import Framework
+from envbuild.model.versions import Dotted, Target, line_of, numbers
 
 # Companions and hot fixes follow a release within days, and a line's patches within months.
 _SETTLING = timedelta(days=10)

@@ -5,21 +5,21 @@ from dataclasses import dataclass
 from datetime import date
 
 import msgspec
+from packaging.specifiers import SpecifierSet
 
-from envbuild.findings import Finding, by_severity, finding
-from envbuild.matrix.candidates import candidates
-from envbuild.matrix.companions import companions
+from envbuild.base.errors import Fault
+from envbuild.base.findings import Finding, by_severity, finding
+from envbuild.matrix.candidates import Request, candidates, framework_wanted, nearest_to, parse_request
 from envbuild.matrix.cuda import is_cuda_wheel
-from envbuild.matrix.environment import Environment
-from envbuild.matrix.fit import fit
-from envbuild.matrix.frameworks import frameworks, owning
+from envbuild.matrix.fit import driver_floor, fit, gpu_range, lowest_driver
+from envbuild.matrix.frameworks import companions, frameworks, owning
+from envbuild.matrix.gpus import capabilities
 from envbuild.matrix.hosts import Host
 from envbuild.matrix.names import name_of, parse_python
 from envbuild.matrix.recipe import caveats, environment_of, libraries_of
 from envbuild.matrix.releases import Build
-from envbuild.matrix.versions import numbers
-from envbuild.matrix.ways_out import nothing_fits
-from envbuild.matrix.wishes import Wish, framework_wanted, parse_wishes
+from envbuild.model.environment import Environment
+from envbuild.model.versions import numbers
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def resolve(
 ) -> Resolution:
     """With `as_of`, the newest release of that day is taken, or the first later one that fits."""
     python = None if python is None else parse_python(python)
-    wishes = parse_wishes(requirements)
+    wishes = parse_request(requirements)
     framework = framework_wanted(wishes)
     own = [wish for wish in wishes if wish.framework == framework]
     wanted = sorted(
@@ -42,7 +42,7 @@ def resolve(
     )
     build = next((one for one in wanted if fit(libraries_of(one), host).fits is not False), None)
     if build is None:
-        raise nothing_fits(wanted, host, python)
+        raise explain_no_fit(wanted, host, python)
 
     base = environment_of(build, python or build.row.python, name_of(build, python))
     wishes = [wish for wish in wishes if wish.applies(base.python)]
@@ -58,7 +58,7 @@ def resolve(
     return Resolution(environment, tuple(by_severity(findings)), extras)
 
 
-def _rank(build: Build, wishes: Sequence[Wish], host: Host, as_of: date | None) -> tuple[object, ...]:
+def _rank(build: Build, wishes: Sequence[Request], host: Host, as_of: date | None) -> tuple[object, ...]:
     """Greater is better."""
     days_late = max((build.released - as_of).days, 0) if as_of else 0
     cuda = numbers(build.row.cuda)
@@ -75,7 +75,7 @@ def _rank(build: Build, wishes: Sequence[Wish], host: Host, as_of: date | None) 
     )
 
 
-def _asks_for_its_cuda(wish: Wish, build: Build) -> bool:
+def _asks_for_its_cuda(wish: Request, build: Build) -> bool:
     """As in torch==2.0.1+cu118, jax[cuda12_pip] and jax-cuda12-plugin."""
     major = f"cuda{numbers(build.row.cuda)[0]}"
     return wish.label == build.cuda_tag or any(
@@ -83,7 +83,7 @@ def _asks_for_its_cuda(wish: Wish, build: Build) -> bool:
     )
 
 
-def _as_installed(wish: Wish, build: Build) -> str:
+def _as_installed(wish: Request, build: Build) -> str:
     """A companion takes the version, and the CUDA build, that goes with the framework's."""
     companion = companions().get(wish.name)
     if (
@@ -98,7 +98,7 @@ def _as_installed(wish: Wish, build: Build) -> str:
     return f"{wish.name}{extras}{f'=={version}' if version else wish.versions}"
 
 
-def _changes(wishes: Sequence[Wish], build: Build, environment: Environment) -> Iterator[Finding]:
+def _changes(wishes: Sequence[Request], build: Build, environment: Environment) -> Iterator[Finding]:
     """Whatever is not installed as it was asked for."""
     chosen = environment.framework_requirement if frameworks()[build.framework].module else build.title
     for wish in wishes:
@@ -121,7 +121,7 @@ def _changes(wishes: Sequence[Wish], build: Build, environment: Environment) -> 
         yield finding("requirement-changed", message, severity="note")
 
 
-def _framework_change(wish: Wish, build: Build, chosen: str) -> Iterator[Finding]:
+def _framework_change(wish: Request, build: Build, chosen: str) -> Iterator[Finding]:
     is_part = wish.name in frameworks()[build.framework].parts
     if wish.is_for_cpu(build.version):
         message = f"{wish.text} would install a CPU-only build, so {chosen} takes its place."
@@ -138,3 +138,66 @@ def _framework_change(wish: Wish, build: Build, chosen: str) -> Iterator[Finding
     elif not is_part and wish.name != build.row.package:
         message = f"{chosen} takes the place of {wish.text}: it is the GPU build of this release."
         yield finding("requirement-changed", message, severity="note")
+
+
+class NothingFits(Fault):
+    """The first finding is the fault itself; the rest are the other causes that hold."""
+
+    def __init__(self, findings: Sequence[Finding], nearest: Sequence[str]) -> None:
+        super().__init__(findings[0].message, findings[0].fix, cause=findings[0].cause)
+        self.findings = findings
+        self.nearest = nearest  # Environments that fit the host as it is.
+
+
+def explain_no_fit(wanted: Sequence[Build], host: Host, python: str | None) -> NothingFits:
+    """`wanted` comes best first."""
+
+    def name(build: Build) -> str:
+        return name_of(build, python if build.runs_on(python) else None)
+
+    def use(build: Build) -> str:
+        return f"use {build.row.package}=={build.version} ({name(build)})"
+
+    if arm := [one for one in fit(libraries_of(wanted[0]), host).findings if one.cause == "cpu-unsupported"]:
+        return NothingFits(arm, [])
+    cures = [(driver, build) for build in wanted if (driver := _driver_for(build, host))]
+    closest = cures[0][1] if cures else wanted[0]
+    first, *rest = (one for one in fit(libraries_of(closest), host).findings if one.severity == "error")
+    others = nearest_to(closest, lambda build: bool(fit(libraries_of(build), host).fits))
+    ways = list(map(use, others))
+    if not cures:
+        if not others:
+            with_a_driver = nearest_to(closest, lambda build: bool(_driver_for(build, host)))
+            ways += (f"{use(build)} with driver {_driver_for(build, host)}" for build in with_a_driver)
+        ways.append(f"run it on a GPU of capability {' to '.join(gpu_range(libraries_of(closest)))}")
+        ways += _elsewhere(closest)
+    elif first.cause == "driver-too-old":
+        lowest = min(cures, key=lambda cure: numbers(cure[0]))
+        upgrades = {driver: name(build) for driver, build in (lowest, cures[0])}
+        ways[:0] = (f"upgrade the driver to {driver} or newer ({its})" for driver, its in upgrades.items())
+    else:
+        ways.insert(0, first.fix.removesuffix("."))
+    fix = "; or ".join(ways)
+    message = (
+        first.message if closest.title in first.message else f"{closest.title} does not fit. {first.message}"
+    )
+    fault = finding(first.cause, message, f"{fix[0].upper()}{fix[1:]}.", evidence=first.evidence)
+    return NothingFits([fault, *rest], list(map(name, others)))
+
+
+def _driver_for(build: Build, host: Host) -> str | None:
+    """The lowest driver with which the build would fit the host's GPUs."""
+    libraries = libraries_of(build)
+    floors = [lowest_driver(libraries, gpu.capability) for gpu in host.gpus]
+    if None in floors:
+        return None
+    generations = filter(None, (capabilities().get(gpu.capability) for gpu in host.gpus))
+    first_drivers = [generation.first_driver for generation in generations]
+    driver = max(filter(None, [driver_floor(libraries), *floors, *first_drivers]), key=numbers)
+    return driver if fit(libraries, Host(host.gpus, driver)).fits else None
+
+
+def _elsewhere(build: Build) -> Iterator[str]:
+    for versions, way in frameworks()[build.framework].elsewhere.items():
+        if SpecifierSet(versions).contains(build.version):
+            yield way

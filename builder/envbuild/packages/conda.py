@@ -16,7 +16,8 @@ import msgspec
 import zstandard
 from packaging.utils import canonicalize_name
 
-from envbuild.files import CHUNK
+from envbuild.base.files import CHUNK
+from envbuild.base.parallel import cores
 from envbuild.packages.entries import (
     MTIME,
     TOO_LARGE,
@@ -30,7 +31,6 @@ from envbuild.packages.entries import (
     unpacked_limit,
 )
 from envbuild.packages.wheel import launcher
-from envbuild.parallel import cores
 
 _INFO_FILES = {"index.json", "paths.json", "link.json", "has_prefix", "files"}
 _OLD_PLACEHOLDER = "/opt/anaconda1anaconda2anaconda3"

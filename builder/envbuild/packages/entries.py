@@ -16,8 +16,8 @@ import msgspec
 import zstandard
 from isal import isal_zlib
 
-from envbuild.errors import BadInput
-from envbuild.files import CHUNK
+from envbuild.base.errors import BadInput
+from envbuild.base.files import CHUNK
 
 T = TypeVar("T")
 

@@ -7,14 +7,13 @@ from urllib.parse import urljoin, urlsplit
 
 import requests
 
-from envbuild import http
-from envbuild.blobs import digest_of
-from envbuild.errors import BadInput, CannotDo
-from envbuild.image.oci import INDEX_TYPES, MANIFEST_TYPES
+from envbuild.base import http
+from envbuild.base.blobs import digest_of
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.oci.spec import INDEX_TYPES, MANIFEST_TYPES
 from envbuild.registry.auth import Authorizer
-from envbuild.registry.endpoint import Endpoint
+from envbuild.registry.endpoint import Endpoint, body_of, raise_refusal
 from envbuild.registry.reference import Reference
-from envbuild.registry.responses import body_of, raise_refusal
 
 _ACCEPT = {"Accept": ", ".join(MANIFEST_TYPES + INDEX_TYPES)}
 _SHORT_PAUSE = 3

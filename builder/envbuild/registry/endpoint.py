@@ -2,19 +2,24 @@
 
 import ipaddress
 import os
+import re
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+import msgspec
 import requests
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
-from envbuild import http
-from envbuild.blobs import digest_of, hex_of
-from envbuild.files import write_whole
-from envbuild.places import home
+from envbuild.base import http
+from envbuild.base.blobs import digest_of, hex_of
+from envbuild.base.errors import CannotDo
+from envbuild.base.files import write_whole
+from envbuild.base.paths import cache_home
+from envbuild.base.terminal import without_credentials
+from envbuild.oci.spec import MAX_DOCUMENT_BYTES
 from envbuild.registry.reference import DOCKER_HUB
 
 
@@ -86,7 +91,7 @@ class Endpoint:
 
 def _bundle(files: list[Path]) -> str:
     certificates = b"\n".join(file.read_bytes() for file in files)
-    path = home() / "certificates" / f"{hex_of(digest_of(certificates))}.pem"
+    path = cache_home() / "certificates" / f"{hex_of(digest_of(certificates))}.pem"
     write_whole(path, certificates, durable=False)
     return str(path)
 
@@ -96,3 +101,47 @@ def _is_loopback(url: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(name).is_loopback
     return name == "localhost"
+
+
+_LONGEST_COMPLAINT = 500
+
+
+class _Complaint(msgspec.Struct):
+    code: object = None
+    message: object = None
+    detail: object = None  # Any JSON. It often holds the only reason that says what to do.
+
+    def __str__(self) -> str:
+        parts = filter(None, (self.code, self.message, self.detail))
+        return ": ".join(one if isinstance(one, str) else msgspec.json.encode(one).decode() for one in parts)
+
+
+class _Complaints(msgspec.Struct):
+    errors: list[_Complaint]
+
+
+def body_of(response: requests.Response, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
+    body = bytearray()
+    for chunk in response.iter_content(1 << 16):
+        body += chunk
+        if len(body) > limit:
+            raise CannotDo(f"The registry sent a document past the limit of {limit:,} bytes.")
+    return bytes(body)
+
+
+def raise_refusal(response: requests.Response) -> None:
+    """Like `raise_for_status`, but with the registry's own words in place of the address."""
+    if not response.ok:
+        with response:
+            raise requests.HTTPError(_complaint_in(body_of(response)), response=response)
+
+
+def _complaint_in(body: bytes) -> str:
+    """Nothing unless it is in the specification's form."""
+    try:
+        words = "; ".join(map(str, msgspec.json.decode(body, type=_Complaints).errors))
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return ""
+    # An address's query may hold an upload's state or a signature.
+    words = re.sub(r"(://[^\s?]*)\?[^\s\"]*", r"\1", without_credentials(words[: 10 * _LONGEST_COMPLAINT]))
+    return " ".join(words.split())[:_LONGEST_COMPLAINT]

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from envbuild.blobs import hex_of
-from envbuild.errors import BadInput
+from envbuild.base.blobs import hex_of
+from envbuild.base.errors import BadInput
 
 DOCKER_HUB = "docker.io"
 

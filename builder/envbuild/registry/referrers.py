@@ -8,12 +8,12 @@ from urllib.parse import urljoin
 
 import msgspec
 
-from envbuild import http
-from envbuild.blobs import digest_of, hex_of
-from envbuild.errors import BadInput, CannotDo, EnvbuildError
-from envbuild.image.oci import INDEX, MANIFEST, Descriptor, Index, Manifest, decode
-from envbuild.image.store import Store
-from envbuild.parallel import workers
+from envbuild.base import http
+from envbuild.base.blobs import digest_of, hex_of
+from envbuild.base.errors import BadInput, CannotDo, EnvbuildError
+from envbuild.base.parallel import workers
+from envbuild.oci.spec import INDEX, MANIFEST, Descriptor, Index, Manifest, decode
+from envbuild.oci.store import Store
 from envbuild.registry.client import Client, Unavailable
 from envbuild.registry.transfer import PARALLEL_TRANSFERS, download
 from envbuild.registry.upload import Uploader

@@ -6,10 +6,12 @@ from functools import partial
 
 import requests
 
-from envbuild import http
-from envbuild.blobs import hex_of
-from envbuild.errors import BadInput, CannotDo
-from envbuild.image.oci import (
+from envbuild.base import http
+from envbuild.base.blobs import hex_of
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.parallel import workers
+from envbuild.base.terminal import Advance, progress, say
+from envbuild.oci.spec import (
     CONFIG_TYPES,
     INDEX_TYPES,
     MAX_DOCUMENT_BYTES,
@@ -21,12 +23,10 @@ from envbuild.image.oci import (
     decode,
     images_for_amd64,
 )
-from envbuild.image.store import Store
-from envbuild.parallel import workers
+from envbuild.oci.store import Store
 from envbuild.registry.client import Client, NotFound
 from envbuild.registry.reference import Reference, parse_reference
 from envbuild.registry.upload import Uploader, note_holder
-from envbuild.terminal import Advance, progress, say
 
 PARALLEL_TRANSFERS = 4
 

@@ -8,15 +8,15 @@ from urllib.parse import urljoin
 
 import requests
 
-from envbuild import http
-from envbuild.blobs import digest_of_file, key_of
-from envbuild.errors import CannotDo
-from envbuild.files import CHUNK
-from envbuild.image.oci import Descriptor
-from envbuild.image.store import Store, StoreRecord
+from envbuild.base import http
+from envbuild.base.blobs import digest_of_file, key_of
+from envbuild.base.errors import CannotDo
+from envbuild.base.files import CHUNK
+from envbuild.base.terminal import Advance
+from envbuild.oci.spec import Descriptor
+from envbuild.oci.store import Store, StoreRecord
 from envbuild.registry.client import Client
 from envbuild.registry.reference import Reference, parse_reference
-from envbuild.terminal import Advance
 
 _OCTETS = {"Content-Type": "application/octet-stream"}
 _REFUSALS = frozenset(range(400, 500)) - {408, 429}

@@ -1,1 +1,1 @@
-"""Container runtimes and cluster schedulers."""
+"""Container runtimes: Docker, Podman and Apptainer."""

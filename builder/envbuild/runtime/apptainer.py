@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import struct
 import tarfile
 from contextlib import suppress
 from pathlib import Path
@@ -12,17 +13,18 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from envbuild.blobs import digest_of, hex_of
-from envbuild.errors import BadInput, CannotDo
-from envbuild.image.oci import GZIP_LAYER, Descriptor, Image
-from envbuild.image.store import Store
-from envbuild.places import home
-from envbuild.runtime.base import ALL_GPUS, Container, Held, Refused
+from envbuild.base.blobs import KEY, digest_of, hex_of
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.files import delete, find_named, is_older
+from envbuild.base.paths import cache_home
+from envbuild.base.terminal import say
+from envbuild.oci.layout import linked_layout
+from envbuild.oci.spec import GZIP_LAYER, Descriptor, Image
+from envbuild.oci.store import Store
+from envbuild.runtime.base import ALL_GPUS, Container, LoadedImage, StartRefused
 from envbuild.runtime.choose import is_sif
 from envbuild.runtime.console import Console
-from envbuild.runtime.lending import linked_layout
-from envbuild.runtime.programs import mount_option, output_of, require_program, run_on_console
-from envbuild.terminal import say
+from envbuild.runtime.programs import mount_option, require_program, run_on_console, run_program
 
 _OWN_EXIT_CODE = 255
 _PYTHON_VARIABLES = "PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP"
@@ -37,25 +39,25 @@ def require() -> None:
     require_program("apptainer")
 
 
-def find(reference: str) -> Held | None:
+def find(reference: str) -> LoadedImage | None:
     if not is_sif(reference):
         return None
     if not (path := Path(reference).absolute()).is_file():
         raise BadInput(f"There is no file {reference}.")
     try:
-        described = json.loads(output_of("apptainer", "inspect", "--json", "--labels", str(path)))
+        described = json.loads(run_program("apptainer", "inspect", "--json", "--labels", str(path)))
     except CannotDo as error:
         raise BadInput(f"{reference} is not an image: {error.message}") from None
-    return Held(str(path), described["data"]["attributes"].get("labels") or {})
+    return LoadedImage(str(path), described["data"]["attributes"].get("labels") or {})
 
 
-def load(image: Image, tag: str) -> Held:
-    path = home() / "sif" / f"{hex_of(image.digest)}-{_SEAL}.sif"
+def load(image: Image, tag: str) -> LoadedImage:
+    path = cache_home() / "sif" / f"{hex_of(image.digest)}-{_SEAL}.sif"
     with Store().lock(str(path)):
         path.parent.mkdir(mode=0o700, exist_ok=True)  # An image may hold the project's code.
         if not path.exists():
             write_sif(image, path)
-    return Held(str(path), image.labels)
+    return LoadedImage(str(path), image.labels)
 
 
 def write_sif(image: Image, path: Path) -> None:
@@ -67,7 +69,7 @@ def write_sif(image: Image, path: Path) -> None:
     say("Writing a SIF file, which takes minutes for a large image")
     try:
         with linked_layout(_sealed(image, Store())) as layout:
-            output_of(
+            run_program(
                 "apptainer",
                 "build",
                 *_build_options(),
@@ -82,7 +84,7 @@ def write_sif(image: Image, path: Path) -> None:
 
 def _build_options() -> list[str]:
     """mksquashfs would use gzip's slowest level. Apptainer 1.4 is the first that can tell it otherwise."""
-    can_choose = "--mksquashfs-args" in output_of("apptainer", "build", "--help")
+    can_choose = "--mksquashfs-args" in run_program("apptainer", "build", "--help")
     return ["--disable-cache", *(["--mksquashfs-args=-Xcompression-level 1"] if can_choose else [])]
 
 
@@ -112,7 +114,7 @@ def run(container: Container, console: Console) -> int:
     code = run_on_console(command(container), console, outside | variables(container), _signal_job)
     words = " ".join(console.last_lines(3))
     if code == _OWN_EXIT_CODE and "FATAL:" in words:
-        raise Refused(f"Apptainer would not start the container: {words}")
+        raise StartRefused(f"Apptainer would not start the container: {words}")
     return code
 
 
@@ -151,3 +153,29 @@ def variables(container: Container) -> dict[str, str]:
         # --nv shows every GPU. In this order, an index is that of nvidia-smi.
         inside |= {"CUDA_VISIBLE_DEVICES": ",".join(container.gpus), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
     return {f"APPTAINERENV_{name}": value for name, value in inside.items()}
+
+
+# The magic, when it was made and last changed, and the offset and size of its table of objects.
+_HEADER = struct.Struct("<32x10s22xqq16xqq")
+_OBJECT = struct.Struct("<i?580x")  # Its type, and whether this row is in use.
+_PARTITION = 0x4004
+_HEAD_BYTES = 1 << 17  # The definition file is the first object, right after the table.
+_DEFINITION = b"\0bootstrap: oci\nfrom: envbuild-loading"
+
+
+def is_own_sif(path: Path) -> bool:
+    """False too once it has been signed or given an overlay, or if it was only built on one of envbuild's."""
+    with suppress(OSError, struct.error), path.open("rb") as file:
+        head = file.read(_HEAD_BYTES)
+        magic, made, changed, start, size = _HEADER.unpack_from(head)
+        types = [kind for kind, used in _OBJECT.iter_unpack(head[start : start + size]) if used]
+        ends_with_its_files = types.count(_PARTITION) == 1 and types[-1] == _PARTITION
+        return magic == b"SIF_MAGIC\0" and made == changed and ends_with_its_files and _DEFINITION in head
+    return False
+
+
+def prune_sifs(days: int) -> int:
+    """Deletes those that runs have left, and unfinished ones. Returns the bytes freed."""
+    whole = filter(is_own_sif, find_named(cache_home() / "sif", rf"{KEY}[\w.-]*\.sif"))
+    drafts = find_named(cache_home() / "sif", rf"\.{KEY}.*\.[0-9a-f]{{8}}\.tmp")
+    return delete(path for path in (*whole, *drafts) if is_older(path, days))

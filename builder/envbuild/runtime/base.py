@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from envbuild.errors import BadInput, CannotDo
-from envbuild.image.oci import Image, variables_in
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.oci.spec import Image, variables_in
 from envbuild.runtime.console import Console
 
 ALL_GPUS = ("all",)
 
 
 @dataclass(frozen=True)
-class Held:
+class LoadedImage:
     """An image that a runtime can start."""
 
     id: str  # What the runtime calls it, for as long as it is there.
@@ -29,7 +29,7 @@ class Held:
         return tuple(self.settings.get("Entrypoint") or ())
 
     @classmethod
-    def inspected(cls, description: dict[str, Any]) -> "Held":
+    def inspected(cls, description: dict[str, Any]) -> "LoadedImage":
         """From what Docker and Podman both answer to `image inspect`."""
         image_id = "sha256:" + description["Id"].removeprefix("sha256:")
         settings = description.get("Config") or {}
@@ -87,7 +87,7 @@ def shared_memory_bytes() -> int:
     return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
 
 
-class Refused(CannotDo):
+class StartRefused(CannotDo):
     """The runtime would not start the container. The message holds its own words, for `diagnose`."""
 
 
@@ -95,10 +95,10 @@ class Runtime(Protocol):
     def require(self) -> None:
         """Raises CannotDo unless this user can use it."""
 
-    def find(self, reference: str) -> Held | None:
+    def find(self, reference: str) -> LoadedImage | None:
         """The image, if the runtime already has it."""
 
-    def load(self, image: Image, tag: str) -> Held:
+    def load(self, image: Image, tag: str) -> LoadedImage:
         """Gives the runtime what it lacks of the image."""
 
     def run(self, container: Container, console: Console) -> int:

@@ -5,7 +5,7 @@ from enum import StrEnum
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from envbuild.errors import BadInput, CannotDo
+from envbuild.base.errors import BadInput, CannotDo
 
 if TYPE_CHECKING:
     from envbuild.runtime.base import Runtime
@@ -23,7 +23,7 @@ def is_sif(target: str) -> bool:
     return target.lower().endswith(".sif")
 
 
-def choose(name: RuntimeName | None, target: str = "") -> "Runtime":
+def choose_runtime(name: RuntimeName | None, target: str = "") -> "Runtime":
     if is_sif(target):
         if name not in (None, RuntimeName.APPTAINER):
             raise BadInput(f"Only Apptainer runs a SIF file, not {name}.")

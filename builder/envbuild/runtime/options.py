@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from ipaddress import IPv4Address
 from pathlib import Path
 
-from envbuild.errors import BadInput
+from envbuild.base.errors import BadInput
 from envbuild.runtime.base import Mount, Port, is_utf8
 
 

@@ -6,16 +6,16 @@ import shutil
 from contextlib import suppress
 from dataclasses import replace
 
-from envbuild.errors import CannotDo
-from envbuild.image.oci import Image
+from envbuild.base.errors import CannotDo
+from envbuild.base.terminal import say
+from envbuild.oci.layout import linked_layout
+from envbuild.oci.spec import Image
 from envbuild.runtime import cdi, podman_files, rootless
-from envbuild.runtime.base import Container, Held, Refused, shared_memory_bytes
-from envbuild.runtime.caller import account_mounts, groups
+from envbuild.runtime.base import Container, LoadedImage, StartRefused, shared_memory_bytes
 from envbuild.runtime.console import Console
-from envbuild.runtime.lending import linked_layout
-from envbuild.runtime.programs import mount_option, output_of, require_program, run_on_console
+from envbuild.runtime.programs import mount_option, require_program, run_on_console, run_program
 from envbuild.runtime.rescue import rescuing
-from envbuild.terminal import say
+from envbuild.runtime.user import account_mounts, groups
 
 # Its own failure, and its OCI runtime's. A command may exit with these too.
 _OWN_EXIT_CODES = 125, 126
@@ -25,24 +25,26 @@ def require() -> None:
     require_program("podman")
 
 
-def find(reference: str) -> Held | None:
+def find(reference: str) -> LoadedImage | None:
     with suppress(CannotDo):
-        return Held.inspected(json.loads(output_of("podman", "image", "inspect", "--", reference))[0])
+        return LoadedImage.inspected(
+            json.loads(run_program("podman", "image", "inspect", "--", reference))[0]
+        )
     return None
 
 
-def load(image: Image, tag: str) -> Held:
+def load(image: Image, tag: str) -> LoadedImage:
     image_id = image.manifest.config.digest
     if not find(image_id):
         say("Loading into Podman")
         # From a layout it reads only the layers that it lacks; an archive it would copy whole.
         with linked_layout(image) as layout:
             pull = "pull", *rootless.loading_options(), "--quiet", f"oci:{layout.name}"
-            output_of("podman", *pull, folder=layout.parent)
+            run_program("podman", *pull, folder=layout.parent)
         with suppress(CannotDo):  # Only some versions name it after the folder.
-            output_of("podman", "untag", image_id, f"localhost/{layout.name}")
-    output_of("podman", "tag", image_id, tag)
-    return Held(image_id, image.labels)
+            run_program("podman", "untag", image_id, f"localhost/{layout.name}")
+    run_program("podman", "tag", image_id, tag)
+    return LoadedImage(image_id, image.labels)
 
 
 def run(container: Container, console: Console) -> int:
@@ -51,7 +53,7 @@ def run(container: Container, console: Console) -> int:
         code = run_on_console(["podman", "run", f"--name={name}", *_arguments(container, console)], console)
     words = "".join(console.last_lines(1))
     if code in _OWN_EXIT_CODES and words.startswith("Error: "):
-        raise Refused(f"Podman would not start the container: {words}")
+        raise StartRefused(f"Podman would not start the container: {words}")
     return code
 
 
@@ -89,7 +91,7 @@ def _as_caller(container: Container) -> list[str]:
 def _whole_command(container: Container) -> list[str]:
     if container.entry_point:
         return [container.entry_point, *container.command]
-    settings = json.loads(output_of("podman", "image", "inspect", container.image))[0]["Config"]
+    settings = json.loads(run_program("podman", "image", "inspect", container.image))[0]["Config"]
     return [*(settings.get("Entrypoint") or ()), *(container.command or settings.get("Cmd") or ())]
 
 

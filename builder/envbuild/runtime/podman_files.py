@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
-from envbuild.errors import CannotDo
-from envbuild.runtime.programs import output_of
+from envbuild.base.errors import CannotDo
+from envbuild.runtime.programs import run_program
 from envbuild.runtime.rescue import Remains, remains_of
 
 PROGRAM = "podman"
@@ -16,7 +16,7 @@ PROGRAM = "podman"
 
 def inspect(name: str) -> Remains | None:
     try:
-        return remains_of(json.loads(output_of(PROGRAM, "container", "inspect", name))[0])
+        return remains_of(json.loads(run_program(PROGRAM, "container", "inspect", name))[0])
     except CannotDo as error:
         if "no such" in error.message:
             return None
@@ -24,11 +24,11 @@ def inspect(name: str) -> Remains | None:
 
 
 def stop(name: str) -> None:
-    output_of(PROGRAM, "stop", "--time=0", name)
+    run_program(PROGRAM, "stop", "--time=0", name)
 
 
 def changes(name: str) -> dict[str, str]:
-    kinds = json.loads(output_of(PROGRAM, "diff", "--format=json", name))
+    kinds = json.loads(run_program(PROGRAM, "diff", "--format=json", name))
     return {path: kind for kind, paths in kinds.items() for path in paths or ()}
 
 
@@ -45,4 +45,4 @@ def archive(name: str, path: str) -> Iterator[IO[bytes]]:
 
 
 def remove(name: str) -> None:
-    output_of(PROGRAM, "rm", "--force", "--ignore", "--volumes", "--time=0", name)
+    run_program(PROGRAM, "rm", "--force", "--ignore", "--volumes", "--time=0", name)

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
-from envbuild.errors import CannotDo
+from envbuild.base.errors import CannotDo
 from envbuild.runtime.base import Mount, is_utf8
 from envbuild.runtime.console import CHUNK, Console, write_all
 
@@ -35,7 +35,7 @@ def mount_option(mount: Mount) -> str:
     return line.getvalue().removesuffix("\r\n")
 
 
-def output_of(*command: str, stdin: str = "", folder: Path | None = None) -> str:
+def run_program(*command: str, stdin: str = "", folder: Path | None = None) -> str:
     """Its stdout. If it fails, the error holds the end of its stderr."""
     done = subprocess.run(command, input=stdin, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode:

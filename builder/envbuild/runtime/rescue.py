@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Protocol
 
-from envbuild.errors import CannotDo
+from envbuild.base.errors import CannotDo
+from envbuild.base.terminal import say
 from envbuild.runtime.base import Container
-from envbuild.terminal import say
 
 # Engines and NVIDIA's hooks write these in every container.
 _NOT_THE_COMMANDS = (

@@ -9,26 +9,26 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from envbuild.blobs import key_of
-from envbuild.checks.audit import audit_image
-from envbuild.documents import Record
-from envbuild.errors import BadInput, Fault
-from envbuild.findings import Finding, is_ok
-from envbuild.image import places
+from envbuild.audit import audit_image
+from envbuild.base.blobs import key_of
+from envbuild.base.documents import Record
+from envbuild.base.errors import BadInput, Fault
+from envbuild.base.findings import Finding, is_ok
+from envbuild.base.parallel import workers
+from envbuild.base.permissions import permissions
+from envbuild.base.terminal import say
+from envbuild.fetch.downloads import FileGone
 from envbuild.image.layer import Layer
-from envbuild.image.oci import Image
 from envbuild.image.steps import install_steps
-from envbuild.image.store import Store, StoreRecord
-from envbuild.lock.downloads import Vanished
-from envbuild.lock.locking import lock_for, with_current_debian
-from envbuild.lock.model import Lock
-from envbuild.lock.permissions import permissions
-from envbuild.matrix.environment import Base
+from envbuild.manifest.project import Project
 from envbuild.matrix.hosts import Host
-from envbuild.parallel import workers
-from envbuild.project.load import Project
-from envbuild.terminal import say
+from envbuild.model import image_paths
+from envbuild.model.environment import Base
+from envbuild.model.lock import Lock
+from envbuild.oci.spec import Image
+from envbuild.oci.store import Store, StoreRecord
 from envbuild.workflows.engines import OnLayer, embedded, with_docker
+from envbuild.workflows.lock import ensure_lock, repin_debian
 from envbuild.workflows.sources import layout_named
 
 T = TypeVar("T")
@@ -64,7 +64,7 @@ class _BuildOptions(Record, frozen=True):
 
 def using_lock(project: Project, base: str | None, work: Callable[[Project, Lock], T]) -> T:
     """Another `base` takes the place of the locked Debian for this work alone: the lock's file keeps it."""
-    locked = lock_for(project)
+    locked = ensure_lock(project)
     for change in locked.changes:
         say(change)
     for warning in locked.findings:
@@ -74,13 +74,13 @@ def using_lock(project: Project, base: str | None, work: Callable[[Project, Lock
         return work(on_base, replace(locked.lock, base=(), debian=()))
     try:
         return work(project, locked.lock)
-    except Vanished as error:
+    except FileGone as error:
         if error.kind != "debian":
             raise
         if not permissions.change_locks:
             fix = "Build once without --locked, which pins the Debian packages again, and commit the lock."
             raise Fault(error.message, fix, cause="lock-stale") from None
-    return work(project, with_current_debian(project, locked.lock))
+    return work(project, repin_debian(project, locked.lock))
 
 
 def build_image(
@@ -134,7 +134,7 @@ def _identity(project: Project) -> str:
 
 
 def _inputs(project: Project) -> str:
-    return key_of(project.environment, lock_for(project).lock)
+    return key_of(project.environment, ensure_lock(project).lock)
 
 
 def build_and_deliver(
@@ -145,7 +145,7 @@ def build_and_deliver(
     with ExitStack() as stack:
         loader = uploader = None
         if delivery.layout:
-            from envbuild.image.layout import check_layout_folder, write_layout
+            from envbuild.oci.layout import check_layout_folder, write_layout
 
             check_layout_folder(delivery.layout, name, force=delivery.force)
         if delivery.load:
@@ -181,5 +181,5 @@ def build_and_deliver(
             published = publish(built, delivery.repository, uploader)
             built = Built(name, built.image, built.lock, [*built.findings, *published.findings])
         if loader:
-            loader.finish(built.image, places.local_tag(name))
+            loader.finish(built.image, image_paths.local_tag(name))
     return built

@@ -7,18 +7,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from envbuild.blobs import key_of
-from envbuild.checks.diagnose import diagnose
-from envbuild.errors import BadInput, CannotDo, Fault
-from envbuild.findings import Finding
-from envbuild.image.own_environment import parse_environment
-from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store, StoreRecord
-from envbuild.matrix.environment import Environment
+from envbuild.base.blobs import key_of
+from envbuild.base.errors import BadInput, CannotDo, Fault
+from envbuild.base.findings import Finding
+from envbuild.diagnose import diagnose
 from envbuild.matrix.hosts import Host
-from envbuild.runtime.base import ALL_GPUS, Container, Refused
+from envbuild.model.environment import Environment, parse_environment
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.oci.store import Store, StoreRecord
+from envbuild.runtime.base import ALL_GPUS, Container, StartRefused
 from envbuild.runtime.console import Console
-from envbuild.workflows.targets import Ready
+from envbuild.workflows.targets import LoadedTarget
 
 # The second and third hold even where the engine gives every container its GPUs.
 CPU_VARIABLES = {"ENVBUILD_CPU": "1", "NVIDIA_VISIBLE_DEVICES": "void", "CUDA_VISIBLE_DEVICES": "-1"}
@@ -65,12 +64,12 @@ def _gpu_called(word: str, host: Host) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def bare_container(ready: Ready, gpus: tuple[str, ...]) -> Container:
+def bare_container(ready: LoadedTarget, gpus: tuple[str, ...]) -> Container:
     """With no GPUs, it is marked as a CPU run."""
     return Container(ready.image.id, gpus=gpus, variables={} if gpus else CPU_VARIABLES)
 
 
-def shell_output(ready: Ready, script: str) -> str | None:
+def shell_output(ready: LoadedTarget, script: str) -> str | None:
     """What a script prints in the image alone, or None if it fails. An answer holds until the next boot."""
     version = os.stat(ready.image.id).st_mtime_ns if ready.is_sif else os.environ.get("DOCKER_HOST")
     key = key_of(os.fsencode(ready.image.id), version, Path(_BOOT_ID).read_text(), script)
@@ -83,15 +82,15 @@ def shell_output(ready: Ready, script: str) -> str | None:
     return output
 
 
-def shares_kernel(ready: Ready) -> bool | None:
+def shares_kernel(ready: LoadedTarget) -> bool | None:
     """False for an engine in a virtual machine. None if the image has no `sh` to ask."""
     answer = None
-    with suppress(Refused):
+    with suppress(StartRefused):
         answer = shell_output(ready, f'read -r id <{_BOOT_ID}; echo "$id"')
     return None if answer is None else answer == Path(_BOOT_ID).read_text()
 
 
-def environment_of(ready: Ready) -> Environment | None:
+def environment_of(ready: LoadedTarget) -> Environment | None:
     """An image from elsewhere carries its own, if envbuild made it."""
     if ready.project:
         return ready.project.environment
@@ -108,7 +107,7 @@ def faults_in(log: bytes | bytearray, *, cpu: bool) -> list[Finding]:
     return [one for one in errors if not (cpu and one.cause in _EXPECTED_ON_CPU)]
 
 
-def faults_behind(refusal: Refused) -> list[Finding]:
+def faults_behind(refusal: StartRefused) -> list[Finding]:
     """Raises the refusal again if it is not about the host's GPUs."""
     if not (faults := faults_in(refusal.message.encode(), cpu=False)):
         raise refusal

@@ -3,19 +3,18 @@
 import shutil
 from collections.abc import Callable, Iterator
 
-from envbuild.blobs import key_of
-from envbuild.errors import CannotDo
-from envbuild.image import places
+from envbuild.base.blobs import key_of
+from envbuild.base.errors import CannotDo
 from envbuild.image.assemble import assemble, with_layer
-from envbuild.image.layer import Layer, layer_for
-from envbuild.image.oci import Image
-from envbuild.image.plan import layer_format
-from envbuild.image.small_layers import project_layer, source_layer
+from envbuild.image.layer import Layer, ensure_layer, layer_format
+from envbuild.image.project_files import project_layer, source_layer
 from envbuild.image.steps import SOURCE, Step, install_steps, setup_steps
-from envbuild.image.store import Store
-from envbuild.lock.model import Lock
+from envbuild.manifest.project import Project
+from envbuild.model import image_paths
+from envbuild.model.lock import Lock
+from envbuild.oci.spec import Image
+from envbuild.oci.store import Store
 from envbuild.packages.entries import Entry
-from envbuild.project.load import Project
 
 OnLayer = Callable[[int, Layer], None]
 
@@ -35,7 +34,7 @@ def embedded(store: Store, project: Project, lock: Lock, fresh: bool, on_layer: 
     for step in install_steps(environment, project.folder):
         image = after(step, image)
     if environment.copy and project.folder:
-        code = project_layer(store, project.folder, environment.copy, places.WORKDIR, fresh=fresh)
+        code = project_layer(store, project.folder, environment.copy, image_paths.WORKDIR, fresh=fresh)
         image = with_layer(store, image, code, "copy: the project's files")
     for step in setup_steps(environment):
         image = after(step, image)
@@ -45,11 +44,11 @@ def embedded(store: Store, project: Project, lock: Lock, fresh: bool, on_layer: 
 def with_docker(store: Store, project: Project, lock: Lock, fresh: bool, _: OnLayer) -> Image:
     from envbuild.image.dockerfile import write_context
     from envbuild.runtime import docker
-    from envbuild.runtime.docker.building import build_context
+    from envbuild.runtime.docker.build import build_context
 
     docker.client()  # Before gigabytes are downloaded for nothing.
     # The name itself is given on delivery, to an image that has passed its audit.
-    tag = places.local_tag(f"unaudited-{project.environment.name}")
+    tag = image_paths.local_tag(f"unaudited-{project.environment.name}")
     with store.scratch() as context:
         write_context(store, project, lock, context, fresh=fresh)
         build_context(context, tag, fresh=fresh)
@@ -63,7 +62,7 @@ def _after(step: Step, image: Image, state: str, store: Store, project: Project,
 
     def changes() -> Iterator[Entry]:
         from envbuild.runtime import docker
-        from envbuild.runtime.docker.stepping import step_changes
+        from envbuild.runtime.docker.build import step_changes
 
         if not docker.answers():
             message = f"Only {step.title} needs a container, and no Docker engine answers."
@@ -75,7 +74,7 @@ def _after(step: Step, image: Image, state: str, store: Store, project: Project,
             yield from step_changes(held.id, project.environment, step, unpacked, scratch)
 
     key = key_of(state, step.command, source and source.diff_id)
-    return with_layer(store, image, layer_for(store, key, changes(), fresh=fresh), f"run: {step.title}")
+    return with_layer(store, image, ensure_layer(store, key, changes(), fresh=fresh), f"run: {step.title}")
 
 
 def _base_image(store: Store, reference: str) -> Image:

@@ -4,18 +4,24 @@ import errno
 import json
 import os
 import re
+import shlex
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
+from importlib.resources import files
 from pathlib import Path
 from typing import TypedDict
 
-from envbuild.blobs import key_of
-from envbuild.errors import CannotDo
-from envbuild.files import locked, write_whole
-from envbuild.places import chosen_home, data_home, home, is_own
-from envbuild.project.manifest import MANIFEST_FILE
-from envbuild.runtime.programs import output_of
-from envbuild.terminal import say
+from packaging.utils import canonicalize_name
+
+from envbuild.base.blobs import key_of
+from envbuild.base.errors import CannotDo
+from envbuild.base.files import locked, write_whole
+from envbuild.base.paths import cache_home, chosen_home, data_home, is_own
+from envbuild.base.terminal import say
+from envbuild.manifest.schema import MANIFEST_FILE
+from envbuild.model.environment import Environment
+from envbuild.runtime.programs import run_program
 
 _CLAIMS = "projects.json"
 
@@ -25,7 +31,7 @@ class _Claims(TypedDict):
     folders: dict[str, str]  # Each project's folder, with a stamp of its manifest that survives `mv`.
 
 
-def kept_folder(name: str, project: Path | None) -> Path:
+def ensure_home(name: str, project: Path | None) -> Path:
     """`name` is the environment's, and `project` its folder if it has one."""
     root, name = data_home() / "homes", re.sub(r"[^\w.-]|^\.", "_", name)
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -76,7 +82,7 @@ def _read(path: Path) -> _Claims | None:
 
 def _move_old_homes(root: Path) -> dict[str, Path]:
     """The first release kept them in the cache, where cleaners delete them. Gives those that cannot move."""
-    old, stuck = (chosen_home() or home()) / "homes", {}
+    old, stuck = (chosen_home() or cache_home()) / "homes", {}
     if not os.access(old, os.R_OK) or old.samefile(root):
         return {}
     for unfinished in (*root.glob(".arriving-*"), *old.glob(".moved-*")):
@@ -110,9 +116,62 @@ def _move(source: Path, target: Path) -> None:
         suffix = os.urandom(4).hex()
         arriving, moved = target.with_name(f".arriving-{suffix}"), source.with_name(f".moved-{suffix}")
         try:
-            output_of("cp", "-a", "--", str(source), str(arriving))  # It keeps links, holes and modes.
-            output_of("sync", "-f", str(arriving))
+            run_program("cp", "-a", "--", str(source), str(arriving))  # It keeps links, holes and modes.
+            run_program("sync", "-f", str(arriving))
             arriving.rename(target)
         finally:
             shutil.rmtree(arriving, ignore_errors=True)
         shutil.rmtree(source.rename(moved), ignore_errors=True)
+
+
+_HOOK = "envbuild_run"
+_MODULES = {
+    "tensorflow": ("tensorflow", "tensorflow_core"),
+    "torch": ("torch",),
+    "jax": ("jax", "jaxlib"),
+}
+
+
+def _user_site(kept: Path, environment: Environment) -> Path:
+    return kept / f"python/lib/python{environment.python}/site-packages"
+
+
+def guard_framework(kept: Path, environment: Environment) -> None:
+    modules = ", ".join(map(repr, _MODULES.get(environment.framework, ())))
+    contents = {
+        f"{_HOOK}.py": files("envbuild.image.guest").joinpath(f"{_HOOK}.py").read_bytes(),
+        f"{_HOOK}.pth": f"import {_HOOK}; {_HOOK}.keep({modules})\n".encode(),
+    }
+    for name, content in contents.items():
+        path = _user_site(kept, environment) / name
+        if not path.exists() or path.read_bytes() != content:
+            write_whole(path, content, durable=False)
+
+
+def installed(kept: Path, environment: Environment) -> dict[str, str]:
+    return versions_in(path.name for path in _user_site(kept, environment).glob("*"))
+
+
+def versions_in(file_names: Iterable[str]) -> dict[str, str]:
+    """By package, from the names in a site-packages folder."""
+    versions: dict[str, str] = {}
+    for stem, _, suffix in (name.rpartition(".") for name in file_names):
+        if suffix in ("dist-info", "egg-info", "egg-link", "egg"):
+            name, version, *_ = *stem.split("-"), ""
+            versions[canonicalize_name(name)] = version
+    return versions
+
+
+def describe_differences(own: dict[str, str], locked: dict[str, str], kept: Path) -> str | None:
+    differing = [
+        f"{name} {version}".strip() + (f" (locked: {locked[name]})" if name in locked else "")
+        for name, version in sorted(own.items(), key=lambda pair: (pair[0] not in locked, pair))
+        if locked.get(name) != version
+    ]
+    if not differing:
+        return None
+    return (
+        f"Packages installed during `run` differ from the lock: {', '.join(differing)}.\n"
+        "  To lock them, add them to `pip:` in envbuild.yaml. "
+        f"To go back to the lock: rm -r {shlex.quote(str(kept / 'python'))}"
+    )

@@ -1,16 +1,303 @@
-"""Checks a lock against its sources, and writes a build context."""
+"""Finds the lock of a project, and solves again only the parts whose requirements have changed."""
 
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from envbuild.findings import Finding, finding
-from envbuild.image.context import checked_context
-from envbuild.image.dockerfile import write_context
-from envbuild.image.store import Store
-from envbuild.lock.downloads import CONNECTIONS, Downloads, Vanished
-from envbuild.lock.model import Kind, Lock, Package
-from envbuild.parallel import workers
-from envbuild.project.load import Project
-from envbuild.workflows.build import using_lock
+from msgspec.structs import replace
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion
+
+from envbuild.base.blobs import key_of
+from envbuild.base.errors import BadInput, Fault
+from envbuild.base.files import write_whole
+from envbuild.base.findings import Finding, finding
+from envbuild.base.parallel import workers
+from envbuild.base.paths import IMAGES, cache_home
+from envbuild.base.permissions import permissions
+from envbuild.base.terminal import say
+from envbuild.fetch.downloads import CONNECTIONS, Downloads, FileGone
+from envbuild.manifest.project import Project
+from envbuild.matrix.base_system import base_system, glibc_of
+from envbuild.model.environment import Base, Environment
+from envbuild.model.lock import LOCK_FILE, Kind, Lock, Package, changes, lock_text, read_lock
+from envbuild.model.requirements import holds_in_image
+
+_NOTHING = Lock(1, "")
+
+
+class Inputs(NamedTuple):
+    """A hash of what each solver was asked."""
+
+    debian: str = ""
+    conda: str = ""
+    pip: str = ""
+
+    @classmethod
+    def of(cls, wanted: Environment) -> "Inputs":
+        common = wanted.python, glibc_of(wanted), wanted.base_kind is Base.FRAMEWORK
+        parts = (
+            (
+                base_system().codename,
+                base_system().packages,
+                sorted(wanted.debian),
+                wanted.base_kind is Base.NONE,
+            ),
+            (common, sorted(wanted.conda), wanted.cuda if wanted.conda else None, base_system().tools),
+            (
+                common,
+                sorted(wanted.pip),
+                sorted(wanted.constraints),
+                wanted.stand_ins,
+                wanted.indexes,
+                wanted.as_of,
+            ),
+        )
+        return cls(*(key_of(part)[:12] for part in parts))
+
+    @classmethod
+    def recorded(cls, lock: Lock) -> "Inputs":
+        return cls(*lock.inputs.split("-")[:3])
+
+    def __str__(self) -> str:
+        return "-".join(self)
+
+
+@dataclass(frozen=True)
+class LockFile:
+    lock: Lock
+    path: Path
+    changes: tuple[str, ...] = ()
+    findings: tuple[Finding, ...] = ()
+
+
+def ensure_lock(project: Project, *, upgrade: bool = False) -> LockFile:
+    environment, path = project.environment, _own_path(project)
+    shipped = IMAGES / environment.name / LOCK_FILE
+    old, found_at = None, path
+    with suppress(*[BadInput] if upgrade or not project.folder else []):
+        old = read_lock(path)
+    if not old and not project.folder and shipped.exists():
+        old, found_at = read_lock(shipped), shipped
+    stale = _stale_parts(environment, old) if old and not upgrade else {}
+    if old and not upgrade and not stale:
+        return LockFile(old, found_at)
+    if not permissions.change_locks:
+        problem = f"{found_at} is stale: {'; '.join(stale.values())}" if old else f"There is no {path}"
+        raise Fault(f"{problem}.", cause="lock-stale")
+    new = solve(environment, None if upgrade else _reopened(old or _NOTHING, stale))
+    _write(project, new)
+    warnings = _date_warnings(environment, new) if not old or new.pip != old.pip or upgrade else ()
+    return LockFile(new, path, tuple(changes(old, new)) if old else (), warnings)
+
+
+def _stale_parts(environment: Environment, lock: Lock) -> dict[str, str]:
+    """Why each part that must be solved again must be."""
+    pairs = zip(Inputs._fields, Inputs.recorded(lock), Inputs.of(environment), strict=True)
+    changed = {part: f"the {part} requirements have changed" for part, was, now in pairs if was != now}
+    return changed or {
+        kind: f"it lacks {', '.join(names)} ({kind})" for kind, names in find_gaps(environment, lock).items()
+    }
+
+
+def _reopened(lock: Lock, parts: Iterable[str]) -> Lock:
+    """A lock that no longer counts as the answer for these parts."""
+    return replace(lock, inputs=str(Inputs.recorded(lock)._replace(**dict.fromkeys(parts, ""))))
+
+
+def _write(project: Project, lock: Lock) -> None:
+    path = _own_path(project)
+    if path.is_symlink() and not _leads_to_own_lock(path):
+        say(f"{path} was a link to {path.readlink()}, which is left as it is. It is now a file of its own.")
+        path.unlink()
+    write_whole(path, lock_text(lock))
+
+
+def _leads_to_own_lock(link: Path) -> bool:
+    """A link that came with the project could lead anywhere."""
+    with suppress(BadInput):
+        return bool(read_lock(link)) and link.resolve().is_relative_to(link.parent.resolve())
+    return False
+
+
+def repin_debian(project: Project, lock: Lock) -> Lock:
+    """Debian drops superseded files from its mirrors. They are the one thing that a build may replace."""
+    current = solve(project.environment, _reopened(lock, ["debian"]), borrow=False)
+    for change in changes(lock, current):
+        say(f"Debian has replaced a locked file. {change}")
+    _write(project, current)
+    return current
+
+
+def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) -> Lock:
+    """Keeps all of `old` that still holds. With no `old`, everything is solved afresh.
+
+    With `borrow`, a part that a shipped lock already answers is taken from there, so its layers are shared.
+    """
+    from envbuild.fetch.downloads import Downloads
+
+    wanted, downloads = Inputs.of(environment), Downloads(environment)
+    lock = Lock(1, str(wanted), as_of=environment.as_of)
+    if environment.base_kind is Base.FRAMEWORK:
+        return lock
+    say(f"Locking {environment.name}")
+    known = [old] if old else []
+    if old and borrow:
+        known += _shipped_locks()
+    old = old or _NOTHING
+
+    def answered(part: str) -> Lock | None:
+        return next(
+            (one for one in known if getattr(Inputs.recorded(one), part) == getattr(wanted, part)), None
+        )
+
+    if same := answered("debian"):
+        lock = replace(lock, base=same.base, debian=same.debian)
+    elif environment.base_kind is Base.NONE:
+        from envbuild.lock.debian import pin_debian
+
+        base, added = pin_debian(downloads, environment.platform, environment.debian)
+        lock = replace(lock, base=base, debian=added)
+
+    if same := answered("conda"):
+        lock = replace(lock, conda=same.conda, tools=same.tools)
+    else:
+        from envbuild.lock.conda import pin_conda
+
+        specs = [f"python {environment.python}.*", *environment.conda]
+        conda = pin_conda(specs, environment.platform, glibc_of(environment), environment.cuda, old.conda)
+        tools = pin_conda(
+            base_system().tools,
+            environment.platform,
+            base_system().foreign_glibc,
+            base_system().driver_stub_cuda,
+            old.tools,
+        )
+        lock = replace(lock, conda=conda, tools=tools)
+
+    if (same := answered("pip")) and conda_python_packages(same.conda) == conda_python_packages(lock.conda):
+        return replace(lock, pip=same.pip, as_of=same.as_of)
+    from envbuild.fetch.tools import unpack_python
+    from envbuild.lock.pypi import mirror_is_undated, pin_pypi
+    from envbuild.wheels.build import build_metadata
+
+    # A changed date is a request to move.
+    keep = old.pip if old.as_of in (None, environment.as_of) else ()
+    if mirror_is_undated():
+        lock, keep = replace(lock, as_of=None), keep or _shipped_versions(environment)
+    from_conda = read_conda_distributions(environment, lock.conda)
+    python, describe = unpack_python(downloads, lock.conda), partial(build_metadata, downloads, lock)
+    return replace(lock, pip=pin_pypi(downloads, python, keep, from_conda, describe))
+
+
+def _shipped_locks() -> Iterator[Lock]:
+    return filter(None, map(read_lock, sorted(IMAGES.glob(f"*/{LOCK_FILE}"))))
+
+
+def _shipped_versions(environment: Environment) -> tuple[Package, ...]:
+    """Those that are known to work with this framework. They stand in for the date where there is none."""
+    framework = environment.package, environment.version
+    for lock in _shipped_locks():
+        if any((one.name, one.version.partition("+")[0]) == framework for one in lock.pip):
+            return lock.pip
+    return ()
+
+
+def _date_warnings(environment: Environment, lock: Lock) -> tuple[Finding, ...]:
+    from envbuild.base import http
+    from envbuild.fetch import mirrors
+
+    if lock.as_of or not lock.pip:
+        return ()
+    message = (
+        f"The PyPI mirror {http.host_of(mirrors.pypi())} gives no upload times, so the lock may have "
+        f"packages that came out after {environment.as_of}."
+    )
+    return (finding("undated-mirror", message, severity="warning"),)
+
+
+def _own_path(project: Project) -> Path:
+    if project.folder:
+        return project.folder / LOCK_FILE
+    # Named after the shipped lock too, so that a newer envbuild's lock takes over from a local one.
+    shipped = IMAGES / project.environment.name / LOCK_FILE
+    edition = key_of(shipped.read_bytes() if shipped.exists() else None)[:8]
+    return cache_home() / "locks" / f"{project.environment.name}.{edition}.lock"
+
+
+def find_gaps(environment: Environment, lock: Lock) -> dict[Kind, list[str]]:
+    """It opens packages only where a name is not in the lock, since one may come under another name."""
+    if environment.base_kind is Base.FRAMEWORK:
+        return {}
+    gaps: dict[Kind, list[str]] = {
+        "debian": _debian_gaps(environment, lock),
+        "conda": _conda_gaps(environment, lock),
+        "pip": _pip_gaps(environment, lock),
+    }
+    return {kind: names for kind, names in gaps.items() if names}
+
+
+def conda_python_packages(conda: tuple[Package, ...]) -> list[Package]:
+    """Those that may be Python packages, going by their build strings."""
+    return [one for one in conda if one.name != "python" and "py" in one.filename.rpartition("-")[2]]
+
+
+def read_conda_distributions(environment: Environment, conda: tuple[Package, ...]) -> dict[str, str]:
+    """The versions of the Python distributions that conda's packages install."""
+    from envbuild.fetch.downloads import Downloads
+    from envbuild.packages.conda import conda_info
+
+    packages, found = conda_python_packages(conda), dict[str, str]()
+    for package, archive in zip(packages, Downloads(environment).fetch_all("conda", packages), strict=True):
+        found |= conda_info(archive, package.filename).distributions
+    return found
+
+
+def _debian_gaps(environment: Environment, lock: Lock) -> list[str]:
+    packages = [*lock.base, *lock.debian]
+    missing = {*base_system().packages, *environment.debian} - {one.name for one in packages}
+    if not missing or environment.base_kind is not Base.NONE:
+        return []
+    from envbuild.fetch.downloads import Downloads
+    from envbuild.packages.deb import control_fields, deb_control
+
+    for package, archive in zip(packages, Downloads(environment).fetch_all("debian", packages), strict=True):
+        provided = control_fields(deb_control(archive, package.name)).get("Provides", "")
+        missing -= {name.split()[0] for name in provided.split(",") if name.strip()}
+    return sorted(missing)
+
+
+def _conda_gaps(environment: Environment, lock: Lock) -> list[str]:
+    names = (
+        re.match(r"(?:\S*::)?([\w.-]*)", spec.strip().lower()) for spec in ("python", *environment.conda)
+    )
+    wanted = {name[1] for name in names if name and name[1][:1].isalnum()}
+    return sorted(wanted - {one.name for one in lock.conda})
+
+
+def _pip_gaps(environment: Environment, lock: Lock) -> list[str]:
+    wanted = [
+        requirement
+        for requirement in map(Requirement, (*environment.pip, *environment.stand_ins, *base_system().pip))
+        if holds_in_image(requirement.marker, environment.python, environment.name)
+    ]
+    versions = {one.name: one.version for one in lock.pip}
+    if missing := [one for one in wanted if not _is_met(one, versions)]:
+        versions = read_conda_distributions(environment, lock.conda) | versions
+    return [str(one) if one.specifier else one.name for one in missing if not _is_met(one, versions)]
+
+
+def _is_met(requirement: Requirement, versions: dict[str, str]) -> bool:
+    version = versions.get(canonicalize_name(requirement.name))
+    if version and requirement.specifier:
+        with suppress(InvalidVersion):
+            return requirement.specifier.contains(version, prereleases=True)
+    return version is not None
 
 
 def vanished_files(project: Project, lock: Lock) -> list[Finding]:
@@ -19,7 +306,7 @@ def vanished_files(project: Project, lock: Lock) -> list[Finding]:
     def check(item: tuple[Kind, Package]) -> Finding | None:
         try:
             downloads.confirm_served(*item)
-        except Vanished as error:
+        except FileGone as error:
             # A build replaces a Debian file by itself.
             return finding(
                 error.cause,
@@ -33,13 +320,3 @@ def vanished_files(project: Project, lock: Lock) -> list[Finding]:
     with workers(CONNECTIONS) as pool:
         served = (item for item in files if item[1].is_download)
         return list(filter(None, pool.map(check, served)))
-
-
-def render_context(project: Project, folder: Path, base: str | None, *, force: bool = False) -> None:
-    output = checked_context(folder, force=force)
-
-    def write(based: Project, lock: Lock) -> None:
-        with output.writing() as draft:
-            write_context(Store(), based, lock, draft)
-
-    using_lock(project, base, write)

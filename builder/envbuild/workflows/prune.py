@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from envbuild.blobs import exclusive_access
-from envbuild.image.store import collect_garbage, store_folder
-from envbuild.lock.downloads import prune_downloads
-from envbuild.runtime.sif import prune_sifs
+from envbuild.base.blobs import exclusive_access
+from envbuild.fetch.downloads import prune_downloads
+from envbuild.oci.store import collect_garbage, store_folder
+from envbuild.runtime.apptainer import prune_sifs
 
 
 def prune_home(names: Iterable[str], days: int, *, downloads: bool) -> int:

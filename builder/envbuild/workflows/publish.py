@@ -2,25 +2,29 @@
 
 import os
 import posixpath
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from envbuild.blobs import hex_of, key_of
-from envbuild.checks.results import passed_on_a_gpu, results_for
-from envbuild.documents import load_yaml
-from envbuild.errors import BadInput, Fault
-from envbuild.findings import Finding, finding
-from envbuild.image.contents.layers import indexes
-from envbuild.image.contents.tree import ImageTree, Tree
-from envbuild.image.oci import Image
-from envbuild.image.store import Store, StoreRecord
-from envbuild.places import MATRICES
+import msgspec
+
+from envbuild.base.blobs import hex_of, key_of
+from envbuild.base.documents import load_yaml
+from envbuild.base.errors import BadInput, Fault
+from envbuild.base.findings import Finding, finding
+from envbuild.base.paths import MATRICES
+from envbuild.evidence.attachments import Evidence, attachments, fetch_evidence, send_evidence
+from envbuild.evidence.results import passed_on_a_gpu, read_results
+from envbuild.inspect.layers import read_files, read_indexes
+from envbuild.inspect.tree import ImageTree, Tree
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.oci.spec import Image
+from envbuild.oci.store import Store, StoreRecord
 from envbuild.registry.client import Client
 from envbuild.registry.reference import Reference, parse_repository
 from envbuild.registry.transfer import pull, send_blobs, write_manifest
 from envbuild.registry.upload import Uploader
-from envbuild.workflows.evidence import Evidence, attachments, fetch_evidence, send_evidence
-from envbuild.workflows.leaks import places_with_credentials
 
 
 class Audited(Protocol):
@@ -82,9 +86,9 @@ def publish(
             f"{errors[0].fix} `envbuild audit` shows every finding.",
             cause=errors[0].cause,
         )
-    if terms.gpu_pass and not passed_on_a_gpu(results_for(store, image.digest)):
+    if terms.gpu_pass and not passed_on_a_gpu(read_results(store, image.digest)):
         raise Fault(f"{name} has not passed on a GPU, so {reference} was not moved.", cause="not-validated")
-    tree = ImageTree(indexes(image, store))
+    tree = ImageTree(read_indexes(image, store))
     if not terms.allows_credentials and (leaks := places_with_credentials(image, tree)):
         raise BadInput(
             f"{name} was not published: an address with a password or token is in {', '.join(leaks[:5])}.",
@@ -130,3 +134,30 @@ def _restricted_tools(tree: Tree) -> list[str]:
 def _about_tools(name: str, tools: list[str], outcome: str) -> Finding:
     message = f"{name} holds {', '.join(tools)}, which NVIDIA does not list as redistributable. {outcome}"
     return finding("not-redistributable", message, severity="warning")
+
+
+# A value that begins with $ is the name of a variable, and no secret.
+_SECRET_IN_ADDRESS = re.compile(
+    r"""://[^/\s:@"]*:[^/\s@"${][^/\s@"]*@"""
+    r"|https?://[\w-]{20,}@"
+    r"""|://[^\s"]{1,2000}?[?&][\w-]*(?:token|key|secret|password|sig|signature)=[^\s"&${][^\s"&]{7}""",
+    re.IGNORECASE,
+)
+
+
+def places_with_credentials(image: Image, tree: Tree) -> list[str]:
+    """Names the places, and never what is in them."""
+    return [place for place, text in _records(image, tree) if _SECRET_IN_ADDRESS.search(text)]
+
+
+def _records(image: Image, tree: Tree) -> Iterator[tuple[str, str]]:
+    yield from ((f"the variable {name}", value) for name, value in image.variables.items())
+    yield from ((f"the label {name}", value) for name, value in image.labels.items())
+    yield "its command", msgspec.json.encode(image.settings.get("Cmd")).decode()
+    yield "its history", msgspec.json.encode(image.config.get("history")).decode()
+    # pip notes where it took a package from, with the address's query.
+    notes = (path for path in tree.paths() if path.endswith(".dist-info/direct_url.json"))
+    by_pip = [path for path in notes if tree.text(f"{posixpath.dirname(path)}/INSTALLER").strip() == "pip"]
+    own = filter(tree.is_file, (IN_IMAGE.environment, IN_IMAGE.constraints))
+    for path, data in sorted(read_files(image, [*by_pip, *own]).items()):
+        yield path, data.decode(errors="replace")

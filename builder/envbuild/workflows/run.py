@@ -10,24 +10,24 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from envbuild.errors import Fault
-from envbuild.findings import Finding, finding
-from envbuild.http import ca_bundle, proxy_variables, trusting
-from envbuild.image.places import IN_IMAGE
+from envbuild.base.errors import Fault
+from envbuild.base.findings import Finding, finding
+from envbuild.base.http import ca_bundle, proxy_variables, trusting
+from envbuild.base.terminal import say
+from envbuild.init.drift import manifest_changes
 from envbuild.matrix import hosts
-from envbuild.matrix.environment import Environment
 from envbuild.matrix.fit import fit
-from envbuild.matrix.forward_compatibility import CompatPackage, find_compat_package
-from envbuild.project.drift import manifest_changes
-from envbuild.runtime.base import Container, Mount, Port, Refused
+from envbuild.matrix.hosts import CompatPackage, find_compat_package
+from envbuild.model.environment import Environment
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.runtime.base import Container, Mount, Port, StartRefused
 from envbuild.runtime.choose import RuntimeName
 from envbuild.runtime.console import Console
+from envbuild.runtime.job_control import wrapped
 from envbuild.runtime.rescue import listed
-from envbuild.runtime.wrapper import wrapped
-from envbuild.terminal import say
-from envbuild.workflows import containers, installs, workspace
-from envbuild.workflows.homes import kept_folder
-from envbuild.workflows.targets import Ready, prepare, project_named
+from envbuild.workflows import containers, homes, workspace
+from envbuild.workflows.homes import ensure_home
+from envbuild.workflows.targets import LoadedTarget, prepare, project_named
 
 _CA_BUNDLE = "/etc/ssl/host-ca-bundle.crt"
 _COMPAT = "/var/local/cuda-compat"
@@ -36,7 +36,7 @@ _NO_REQUIREMENTS = {"NVIDIA_DISABLE_REQUIRE": "1"}
 
 
 @dataclass(frozen=True)
-class Request:
+class RunOptions:
     command: tuple[str, ...]
     cpu: bool
     gpus: str | None
@@ -47,7 +47,7 @@ class Request:
     ignore_fit: bool = False
 
 
-def run(target: str, request: Request, runtime: RuntimeName | None) -> tuple[int, list[Finding]]:
+def run(target: str, request: RunOptions, runtime: RuntimeName | None) -> tuple[int, list[Finding]]:
     """The command's exit code and, if it failed, the faults that its output shows."""
     project = project_named(target, runtime)
     gpus, host = ((), hosts.Host()) if request.cpu else _gpus(request.gpus)
@@ -64,7 +64,7 @@ def run(target: str, request: Request, runtime: RuntimeName | None) -> tuple[int
     folder, command = Path.cwd(), request.command or ("bash",)
     if not request.command and project and project.environment.command:
         folder, command = project.folder or folder, project.environment.command
-    kept = kept_folder(ready.name or "other-images", project.folder if project else None)
+    kept = ensure_home(ready.name or "other-images", project.folder if project else None)
     container = replace(containers.bare_container(ready, gpus), command=command)
     if compat:
         container = _with_compat_package(container, ready, compat)
@@ -73,7 +73,7 @@ def run(target: str, request: Request, runtime: RuntimeName | None) -> tuple[int
     try:
         with _minding_installs(ready, environment, kept):
             code = _run_keeping_files(container, ready, console, kept)
-    except Refused as refusal:
+    except StartRefused as refusal:
         fault = containers.faults_behind(refusal)[0]
         raise Fault(f"{fault.message} {refusal.message}", fault.fix, cause=fault.cause) from None
     if code in (0, 128 + signal.SIGINT) or console.was_signalled:
@@ -85,7 +85,7 @@ def run(target: str, request: Request, runtime: RuntimeName | None) -> tuple[int
     return code, faults
 
 
-def _run_keeping_files(container: Container, ready: Ready, console: Console, kept: Path) -> int:
+def _run_keeping_files(container: Container, ready: LoadedTarget, console: Console, kept: Path) -> int:
     with ExitStack() as stack:
         # Apptainer needs neither: its image is read-only, and /tmp, the umask and the pipes are the host's.
         if not ready.is_sif:
@@ -107,7 +107,7 @@ def _run_keeping_files(container: Container, ready: Ready, console: Console, kep
 
 
 @contextmanager
-def _minding_installs(ready: Ready, environment: Environment | None, kept: Path) -> Iterator[None]:
+def _minding_installs(ready: LoadedTarget, environment: Environment | None, kept: Path) -> Iterator[None]:
     """Names what differs from the lock before the command, and again if the command changed that."""
     if not environment:
         yield
@@ -116,19 +116,19 @@ def _minding_installs(ready: Ready, environment: Environment | None, kept: Path)
     def warn(own: dict[str, str]) -> None:
         site = IN_IMAGE.site_packages(environment.python)
         names = (containers.shell_output(ready, f"ls {site}") or "").split() if own else []
-        if message := installs.describe_differences(own, installs.versions_in(names), kept):
+        if message := homes.describe_differences(own, homes.versions_in(names), kept):
             say(f"warning: {message}")
 
-    installs.guard_framework(kept, environment)
-    warn(before := installs.installed(kept, environment))
+    homes.guard_framework(kept, environment)
+    warn(before := homes.installed(kept, environment))
     yield
-    if (after := installs.installed(kept, environment)) != before:
+    if (after := homes.installed(kept, environment)) != before:
         warn(after)
 
 
 def _gpus(asked: str | None) -> tuple[tuple[str, ...], hosts.Host]:
     """The GPUs to give the container, and the host as it will see it."""
-    host = hosts.detected()
+    host = hosts.detect_host()
     gpus = containers.chosen_gpus(asked, host)
     if not host.gpus:
         fix = "Run `envbuild doctor` to see why, or give --cpu to run on the CPU."
@@ -136,7 +136,7 @@ def _gpus(asked: str | None) -> tuple[tuple[str, ...], hosts.Host]:
     return gpus, host.only(gpus) if set(gpus) <= set(host.uuids) else host
 
 
-def _check_fit(environment: Environment, host: hosts.Host, request: Request) -> CompatPackage | None:
+def _check_fit(environment: Environment, host: hosts.Host, request: RunOptions) -> CompatPackage | None:
     """Refuses a host that does not fit. Gives its forward-compatibility package, if that is needed."""
     findings, compat = fit(environment.libraries, host).findings, None
     is_too_old = any((one.cause, one.severity) == ("driver-too-old", "error") for one in findings)
@@ -151,14 +151,14 @@ def _check_fit(environment: Environment, host: hosts.Host, request: Request) -> 
     return compat
 
 
-def _with_compat_package(container: Container, ready: Ready, compat: CompatPackage) -> Container:
+def _with_compat_package(container: Container, ready: LoadedTarget, compat: CompatPackage) -> Container:
     usual = containers.shell_output(ready, 'printf %s "${LD_LIBRARY_PATH:-}"')
     path = {"LD_LIBRARY_PATH": f"{_COMPAT}:{usual}" if usual else _COMPAT}
     mounts = *container.mounts, Mount(compat.folder, _COMPAT, read_only=True)
     return replace(container, mounts=mounts, variables=container.variables | path | _NO_REQUIREMENTS)
 
 
-def _as_requested(container: Container, request: Request, console: Console) -> Container:
+def _as_requested(container: Container, request: RunOptions, console: Console) -> Container:
     """Adds the host's way to the network, then the user's own options, which beat everything else."""
     variables = proxy_variables()
     if console.is_terminal and "TERM" in os.environ:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from envbuild.errors import CannotDo
-from envbuild.image.layout import read_layout
-from envbuild.image.oci import Image
-from envbuild.image.places import local_tag
-from envbuild.image.store import Store
-from envbuild.terminal import say
+from envbuild.base.errors import CannotDo
+from envbuild.base.terminal import say
+from envbuild.model.image_paths import local_tag
+from envbuild.oci.layout import read_layout
+from envbuild.oci.spec import Image
+from envbuild.oci.store import Store
 
 
 def foreign_image(reference: str, store: Store) -> Image:

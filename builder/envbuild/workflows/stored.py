@@ -6,21 +6,21 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from envbuild.errors import BadInput, CannotDo
-from envbuild.findings import Finding, finding
-from envbuild.image import places
-from envbuild.image.contents import read_files
-from envbuild.image.oci import Image
-from envbuild.image.own_environment import parse_environment
-from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.findings import Finding, finding
+from envbuild.base.outputs import Output, one_file
+from envbuild.inspect.layers import read_files
+from envbuild.manifest.project import load_project
 from envbuild.matrix.catalogue import described
 from envbuild.matrix.fit import fit
 from envbuild.matrix.hosts import Host
-from envbuild.outputs import Output, one_file
-from envbuild.project.load import load_project
+from envbuild.model import image_paths
+from envbuild.model.environment import parse_environment
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.oci.spec import Image
+from envbuild.oci.store import Store
 from envbuild.registry.reference import parse_reference
-from envbuild.runtime.sif import is_own_sif
+from envbuild.runtime.apptainer import is_own_sif
 from envbuild.workflows.publish import Audited, chosen_repository
 from envbuild.workflows.targets import is_project_path
 
@@ -58,7 +58,7 @@ def name_of(env: str) -> str:
 def image_to_push(env: str, store: Store) -> Audited:
     """The image last built or pulled under a name, as that is what was validated. A folder is built anew."""
     if not is_project_path(env) and (image := store.named(name := name_of(env))):
-        from envbuild.checks.audit import audit_image
+        from envbuild.audit import audit_image
 
         return _Stored(name, image, audit_image(image, store, Host()))
     from envbuild.workflows.build import current_image
@@ -98,6 +98,6 @@ def deliver(name: str, image: Image, load: bool | None, sif: Output | None) -> l
         from envbuild.runtime import docker
 
         if load or docker.answers():
-            docker.load(image, tag := places.local_tag(name))
+            docker.load(image, tag := image_paths.local_tag(name))
             went.append(f"in Docker as {tag}")
     return went

@@ -4,33 +4,33 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from envbuild.blobs import hex_of
-from envbuild.errors import BadInput, CannotDo, Fault
-from envbuild.findings import Finding
-from envbuild.image import places
-from envbuild.image.oci import Image
-from envbuild.image.store import Store
-from envbuild.project.load import Project, load_project
-from envbuild.project.manifest import MANIFEST_FILE
-from envbuild.runtime.base import Held, Runtime
-from envbuild.runtime.choose import RuntimeName, choose, is_sif
-from envbuild.terminal import say
+from envbuild.base.blobs import hex_of
+from envbuild.base.errors import BadInput, CannotDo, Fault
+from envbuild.base.findings import Finding
+from envbuild.base.terminal import say
+from envbuild.manifest.project import Project, load_project
+from envbuild.manifest.schema import MANIFEST_FILE
+from envbuild.model import image_paths
+from envbuild.oci.spec import Image
+from envbuild.oci.store import Store
+from envbuild.runtime.base import LoadedImage, Runtime
+from envbuild.runtime.choose import RuntimeName, choose_runtime, is_sif
 from envbuild.workflows.sources import foreign_image, layout_named
 
 
 @dataclass(frozen=True)
-class Ready:
+class LoadedTarget:
     """A target that its runtime can start. It holds nothing of the store, so `prune` need not wait for it."""
 
     runtime: Runtime
-    image: Held
+    image: LoadedImage
     digest: str | None  # The manifest's, where it is known.
     project: Project | None
 
     @property
     def name(self) -> str | None:
         """None for an image that envbuild did not make."""
-        return self.image.labels.get(places.NAME_LABEL)
+        return self.image.labels.get(image_paths.NAME_LABEL)
 
     @property
     def is_sif(self) -> bool:
@@ -57,7 +57,7 @@ def project_named(target: str, runtime: RuntimeName | None = None) -> Project | 
         return load_project(target)
     except BadInput:
         with suppress(CannotDo):
-            if target and (target in Store().names() or choose(runtime).find(target)):
+            if target and (target in Store().names() or choose_runtime(runtime).find(target)):
                 return None
         raise
 
@@ -71,22 +71,24 @@ def image_of(target: str, store: Store) -> Image:
     return _project_image(project, store)[0] if project else foreign_image(target, store)
 
 
-def prepare(target: str, project: Project | None, runtime_name: RuntimeName | None) -> Ready:
+def prepare(target: str, project: Project | None, runtime_name: RuntimeName | None) -> LoadedTarget:
     """Pulls, builds and loads as far as is needed. `project` is what `project_named` gave."""
-    runtime, store = choose(runtime_name, target), Store()
+    runtime, store = choose_runtime(runtime_name, target), Store()
     if project:
         image, findings = _project_image(project, store)
-        tag = places.local_tag(project.environment.name)
+        tag = image_paths.local_tag(project.environment.name)
         for error in (one for one in findings if one.severity == "error"):
             message = f"{project.environment.name} fails its audit. {error.message}"
             raise Fault(message, error.fix, cause=error.cause)
     elif not layout_named(target) and (held := runtime.find(target)):
-        return Ready(runtime, held, store.find_manifest_digest(held.id), None)
+        return LoadedTarget(runtime, held, store.find_manifest_digest(held.id), None)
     else:
         image = foreign_image(target, store)
         # Not under its own name, which may be that of an image built here.
-        tag = places.local_tag(f"sha256-{hex_of(image.digest)[:12]}")
-    return Ready(runtime, replace(runtime.load(image, tag), settings=image.settings), image.digest, project)
+        tag = image_paths.local_tag(f"sha256-{hex_of(image.digest)[:12]}")
+    return LoadedTarget(
+        runtime, replace(runtime.load(image, tag), settings=image.settings), image.digest, project
+    )
 
 
 def _project_image(project: Project, store: Store) -> tuple[Image, list[Finding]]:

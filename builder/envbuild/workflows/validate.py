@@ -7,23 +7,23 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 import msgspec
 
 from envbuild import probe
-from envbuild.checks.probe_report import Check, ProbeReport, nothing_ran, parse_probe_report
-from envbuild.checks.results import record
-from envbuild.errors import Fault
-from envbuild.findings import finding
-from envbuild.image import places
-from envbuild.image.places import IN_IMAGE
-from envbuild.image.store import Store
+from envbuild.base.errors import Fault
+from envbuild.base.findings import finding
+from envbuild.base.terminal import say
+from envbuild.check.config import probe_config
+from envbuild.check.report import Check, ProbeReport, nothing_ran, parse_probe_report
+from envbuild.evidence.attachments import Evidence, read_evidence
+from envbuild.evidence.results import record_results
 from envbuild.matrix import hosts
-from envbuild.matrix.briefing import briefing
+from envbuild.model import image_paths
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.oci.store import Store
 from envbuild.probe.report import EVIDENCE_LINES
-from envbuild.runtime.base import Container, Mount, Refused
+from envbuild.runtime.base import Container, Mount, StartRefused
 from envbuild.runtime.choose import RuntimeName
 from envbuild.runtime.console import Console
-from envbuild.terminal import say
 from envbuild.workflows import containers
-from envbuild.workflows.evidence import Evidence, evidence_for
-from envbuild.workflows.targets import Ready, prepare, project_named
+from envbuild.workflows.targets import LoadedTarget, prepare, project_named
 from envbuild.workflows.workspace import as_caller, with_plain_sources
 
 _MOUNTED_PROBE = "/envbuild-probe"
@@ -35,7 +35,7 @@ _WITH_ITS_PYTHON = (
 
 
 @dataclass(frozen=True)
-class Trial:
+class ProbeOptions:
     """What the probe is asked to do."""
 
     cpu: bool = False
@@ -59,10 +59,10 @@ class Validation:
     evidence: Evidence = field(default_factory=Evidence)  # As it stood before this run.
 
 
-def validate(target: str, trial: Trial, runtime: RuntimeName | None, gpus: str | None) -> Validation:
+def validate(target: str, trial: ProbeOptions, runtime: RuntimeName | None, gpus: str | None) -> Validation:
     project = project_named(target, runtime)
     try:
-        chosen = () if trial.cpu else containers.chosen_gpus(gpus, hosts.detected())
+        chosen = () if trial.cpu else containers.chosen_gpus(gpus, hosts.detect_host())
         ready = prepare(target, project, runtime)
     except Fault as fault:
         return Validation(nothing_ran(finding(fault.cause, fault.message, fault.fix)))
@@ -72,23 +72,23 @@ def validate(target: str, trial: Trial, runtime: RuntimeName | None, gpus: str |
     try:
         environment = containers.environment_of(ready)
         report = _probe(ready, container, trial)
-    except Refused as refusal:
+    except StartRefused as refusal:
         report = nothing_ran(*containers.faults_behind(refusal))
     about_image = report
     if report.device and environment and environment.checks:
         if project and project.folder and not environment.copy:
             report = _with_checks_in_folder(report, ready, container, project.folder, environment.checks)
         else:
-            container = replace(container, folder=places.WORKDIR)
+            container = replace(container, folder=image_paths.WORKDIR)
             report = about_image = _with_own_checks(report, ready, container, environment.checks)
     if not ready.digest:
         return Validation(report)
-    evidence = evidence_for(store := Store(), ready.digest)
-    record(store, ready.digest, ready.name or "other", about_image)
+    evidence = read_evidence(store := Store(), ready.digest)
+    record_results(store, ready.digest, ready.name or "other", about_image)
     return Validation(report, ready.digest, evidence)
 
 
-def report_from(stdout: str, log: bytes | bytearray, trial: Trial) -> ProbeReport:
+def report_from(stdout: str, log: bytes | bytearray, trial: ProbeOptions) -> ProbeReport:
     """A probe that died before it could report is explained by what it printed."""
     if stdout.rstrip().endswith("}"):
         return parse_probe_report(stdout)
@@ -97,13 +97,13 @@ def report_from(stdout: str, log: bytes | bytearray, trial: Trial) -> ProbeRepor
     return nothing_ran(*containers.faults_in(log, cpu=trial.cpu), silence)
 
 
-def _probe(ready: Ready, container: Container, trial: Trial) -> ProbeReport:
+def _probe(ready: LoadedTarget, container: Container, trial: ProbeOptions) -> ProbeReport:
     console = Console()
     if ready.name:
         ready.runtime.run(replace(container, entry_point=IN_IMAGE.check, command=trial.flags), console)
     else:
         with NamedTemporaryFile(prefix="envbuild-briefing-") as file:
-            (told := Path(file.name)).write_bytes(briefing(None))
+            (told := Path(file.name)).write_bytes(probe_config(None))
             told.chmod(0o644)  # For the image's own user.
             mounts = (
                 Mount(Path(probe.__file__).parent, _MOUNTED_PROBE, True),
@@ -122,7 +122,7 @@ def _probe(ready: Ready, container: Container, trial: Trial) -> ProbeReport:
 
 
 def _with_checks_in_folder(
-    report: ProbeReport, ready: Ready, container: Container, folder: Path, commands: tuple[str, ...]
+    report: ProbeReport, ready: LoadedTarget, container: Container, folder: Path, commands: tuple[str, ...]
 ) -> ProbeReport:
     """For an image that holds none of the project's code. They still see nothing that `run` installed."""
     say("With no `copy:`, the checks run in the project's folder, and are no evidence about the image")
@@ -132,7 +132,7 @@ def _with_checks_in_folder(
 
 
 def _with_own_checks(
-    report: ProbeReport, ready: Ready, container: Container, commands: tuple[str, ...]
+    report: ProbeReport, ready: LoadedTarget, container: Container, commands: tuple[str, ...]
 ) -> ProbeReport:
     """They run only where ours passed."""
     checks, findings = list(report.checks), []

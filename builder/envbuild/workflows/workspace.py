@@ -6,30 +6,38 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from envbuild.blobs import key_of
-from envbuild.image import places
-from envbuild.image.places import IN_IMAGE
+from envbuild.base.blobs import key_of
+from envbuild.model import image_paths
+from envbuild.model.image_paths import IN_IMAGE
 from envbuild.runtime.base import Container, Mount, is_utf8
-from envbuild.runtime.caller import user_name
-from envbuild.workflows.targets import Ready
+from envbuild.runtime.user import user_name
+from envbuild.workflows.targets import LoadedTarget
 
 _HOME = "/var/local/home"
 # A folder of the host's must hide none of these, nor a part of them.
 _IMAGE_FOLDERS = (
     *("/bin", "/sbin", "/lib", "/lib64", "/etc", "/proc", "/sys", "/usr/bin", "/usr/sbin", "/usr/lib"),
-    *("/usr/lib64", "/usr/local/cuda", IN_IMAGE.prefix, IN_IMAGE.own, places.USER_BASE, _HOME, "/dev/null"),
+    *(
+        "/usr/lib64",
+        "/usr/local/cuda",
+        IN_IMAGE.prefix,
+        IN_IMAGE.own,
+        image_paths.USER_BASE,
+        _HOME,
+        "/dev/null",
+    ),
 )
 _TEMPORARY = "/tmp", "/var/tmp"
 _OUTSIDE = "outside"
 
 
-def as_caller(container: Container, ready: Ready, folder: Path, kept: Path) -> Container:
+def as_caller(container: Container, ready: LoadedTarget, folder: Path, kept: Path) -> Container:
     """With the caller's user, working in `folder`, and with its home and installs in `kept`."""
     for part in ("home", "python"):
         (kept / part).mkdir(exist_ok=True)
     project = ready.project.folder if ready.project else None
     top = project if project and folder.is_relative_to(project) else folder
-    mounts = [Mount(top, str(top) if _can_keep_its_path(top) else places.WORKDIR)]
+    mounts = [Mount(top, str(top) if _can_keep_its_path(top) else image_paths.WORKDIR)]
     working = PurePosixPath(mounts[0].target, folder.relative_to(top))
     code = mounts[0].target
     if project and project != top:
@@ -42,17 +50,17 @@ def as_caller(container: Container, ready: Ready, folder: Path, kept: Path) -> C
     return replace(
         container,
         home=Mount(kept / "home", _HOME),
-        mounts=(*mounts, Mount(kept / "python", places.USER_BASE), *container.mounts),
+        mounts=(*mounts, Mount(kept / "python", image_paths.USER_BASE), *container.mounts),
         folder=str(working),
         variables=user | _search_paths(ready, code) | container.variables,
     )
 
 
-def _search_paths(ready: Ready, code: str) -> dict[str, str]:
+def _search_paths(ready: LoadedTarget, code: str) -> dict[str, str]:
     """An environment names the project's folders as they are in the image. Here they are under `code`."""
     own = ready.project.environment.variables if ready.project else {}
     values = {name: ready.image.variables.get(name, own[name]) for name in own if name.endswith("PATH")}
-    in_workdir = re.compile(f"(?<![^:]){places.WORKDIR}(?![^/:])")
+    in_workdir = re.compile(f"(?<![^:]){image_paths.WORKDIR}(?![^/:])")
     return {
         name: in_workdir.sub(lambda _: code, value)
         for name, value in values.items()
@@ -71,7 +79,7 @@ def is_plain(path: Path) -> bool:
     return ":" not in str(path) and is_utf8(str(path))
 
 
-def with_lasting_folders(container: Container, ready: Ready, kept: Path) -> Container:
+def with_lasting_folders(container: Container, ready: LoadedTarget, kept: Path) -> Container:
     """/tmp, /var/tmp and `..` are in `kept`, and whatever else the command writes is copied there."""
     mounts, parent = list(container.mounts), PurePosixPath(container.mounts[0].target).parent
     # An image may have files of its own in these, and in what its variables name.

@@ -12,9 +12,9 @@ from pathlib import Path
 import msgspec
 from isal import igzip
 
-from envbuild.blobs import digest_of
-from envbuild.image.oci import GZIP_LAYER, TAR_SIZE, Descriptor, Image
-from envbuild.runtime.lending import blob_name, layout_files
+from envbuild.base.blobs import digest_of
+from envbuild.oci.layout import blob_name, layout_files
+from envbuild.oci.spec import GZIP_LAYER, TAR_SIZE, Descriptor, Image
 
 END = bytes(2 * tarfile.BLOCKSIZE)
 _PIECE = 120 << 10  # malloc takes anything from 128 kB up fresh from the kernel, which doubles the cost.

@@ -6,7 +6,7 @@ from typing import IO, cast
 
 from docker.errors import NotFound
 
-from envbuild.errors import CannotDo
+from envbuild.base.errors import CannotDo
 from envbuild.runtime.docker.engine import client, engine_errors
 from envbuild.runtime.rescue import Remains, remains_of
 

@@ -1,8 +1,10 @@
 """Runs one container, and removes it."""
 
 import os
+import shlex
 import signal
 import socket
+import stat
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import Any
@@ -11,15 +13,15 @@ from docker import types
 from docker.errors import APIError, DockerException
 from docker.utils.socket import frames_iter
 
-from envbuild.errors import BadInput
-from envbuild.http import FAILURES
-from envbuild.runtime.base import ALL_GPUS, Container, Refused, is_utf8, shared_memory_bytes
-from envbuild.runtime.caller import account_mounts, groups
+from envbuild.base.errors import BadInput
+from envbuild.base.http import FAILURES
+from envbuild.runtime.base import ALL_GPUS, Container, StartRefused, is_utf8, shared_memory_bytes
 from envbuild.runtime.console import Console
-from envbuild.runtime.docker import access, container_files
+from envbuild.runtime.docker import container_files
 from envbuild.runtime.docker.engine import client, engine_errors, outside_network
 from envbuild.runtime.rescue import rescuing
 from envbuild.runtime.rootless import warn_of_lost_groups
+from envbuild.runtime.user import account_mounts, groups
 
 # The usual keys would swallow Ctrl-P, and nothing can attach again.
 _DETACH_KEYS = "ctrl-^,ctrl-_,ctrl-^"
@@ -36,7 +38,7 @@ def run(container: Container, console: Console) -> int:
             return _follow(name, console, "next-exit" if container.rescue_to else "removed")
         except APIError as error:
             words = f"Docker would not start the container: {error.explanation}"
-            raise Refused(words, access.fix_for_refusal(container, words)) from None
+            raise StartRefused(words, fix_for_refusal(container, words)) from None
 
 
 def _follow(name: str, console: Console, end: str) -> int:
@@ -70,7 +72,7 @@ def _if_still_there(request: Callable[..., object], *arguments: object, **option
 
 def _settings(container: Container, console: Console) -> dict[str, Any]:
     mounts, variables = list(container.mounts), dict(container.variables)
-    user, extra_groups, confined = None, [], access.confinements()
+    user, extra_groups, confined = None, [], confinements()
     if container.home:
         mounts.append(container.home)
         variables["HOME"] = container.home.target
@@ -94,7 +96,7 @@ def _settings(container: Container, console: Console) -> dict[str, Any]:
         group_add=extra_groups,
         network_mode=network,
         port_bindings=ports,
-        **access.host_settings(container, confined),
+        **host_settings(container, confined),
     )
     if console.is_terminal:
         host["ConsoleSize"] = console.size()
@@ -119,3 +121,33 @@ def _gpu_requests(gpus: tuple[str, ...]) -> list[types.DeviceRequest]:
     if gpus == ALL_GPUS:
         return [types.DeviceRequest(count=-1, capabilities=[["gpu"]])]
     return [types.DeviceRequest(device_ids=list(gpus), capabilities=[["gpu"]])]
+
+
+def confinements() -> set[str]:
+    """Such as "rootless", "userns" and "selinux"."""
+    options = client().info().get("SecurityOptions") or ()
+    return {option.partition(",")[0].removeprefix("name=") for option in options}
+
+
+def host_settings(container: Container, confined: set[str]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    has_mounts = bool(container.mounts or container.home)
+    if "userns" in confined and has_mounts:  # With remapped ids, the container would be a stranger to them.
+        settings["userns_mode"] = "host"
+    if "selinux" in confined and (has_mounts or container.gpus):  # Relabelling would change them for good.
+        settings["security_opt"] = ["label=disable"]
+    return settings
+
+
+def fix_for_refusal(container: Container, words: str) -> str | None:
+    """The engine finds a mount's source as root, whom NFS with root_squash treats as anyone else."""
+    if "mount" not in words or "permission denied" not in words.lower():
+        return None
+    mounts = filter(None, (*container.mounts, container.home))
+    parents = {parent for mount in mounts for parent in mount.source.resolve().parents}
+    if not (closed := sorted(str(one) for one in parents if not os.stat(one).st_mode & stat.S_IXOTH)):
+        return None
+    return (
+        "Docker's root cannot reach the folder, as on NFS with root_squash. Use --runtime podman or "
+        f"apptainer, or let others pass through: chmod o+x {shlex.join(closed)}"
+    )

@@ -8,9 +8,9 @@ from functools import cache
 import docker
 from docker.errors import APIError, DockerException, NotFound
 
-from envbuild.errors import CannotDo
-from envbuild.http import FAILURES
-from envbuild.runtime.base import Held
+from envbuild.base.errors import CannotDo
+from envbuild.base.http import FAILURES
+from envbuild.runtime.base import LoadedImage
 
 _SECONDS_TO_ANSWER = 20
 
@@ -64,10 +64,10 @@ def failure(doing: str, words: str) -> CannotDo:
     return CannotDo(message)
 
 
-def find(reference: str) -> Held | None:
+def find(reference: str) -> LoadedImage | None:
     with engine_errors(f"look up {reference}"):
         try:
-            return Held.inspected(client().api.inspect_image(reference))
+            return LoadedImage.inspected(client().api.inspect_image(reference))
         except APIError as error:
             if error.is_client_error():
                 return None

@@ -1,0 +1,92 @@
+"""Finds what would stop an image, or a Python on this machine, from training on a GPU. It only reads."""
+
+import os
+import posixpath
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from envbuild.audit.interpreter import python_at
+from envbuild.audit.survey import Survey, survey_image, survey_python
+from envbuild.audit.system import System
+from envbuild.base.blobs import hex_of, key_of
+from envbuild.base.errors import BadInput
+from envbuild.base.findings import Finding
+from envbuild.base.paths import MATRICES
+from envbuild.inspect.index import INDEX_FORMAT
+from envbuild.inspect.layers import read_indexes, verify_layers
+from envbuild.inspect.tree import HostTree, ImageTree, Tree
+from envbuild.matrix.hosts import Host
+from envbuild.oci.spec import Image
+from envbuild.oci.store import Store, StoreRecord
+
+AUDIT_FORMAT = 1  # Raise it when a rule changes. A test holds the golden digest.
+
+
+class _Kept(msgspec.Struct):
+    auditor: str
+    survey: Survey
+
+
+class _Settings(msgspec.Struct, rename="pascal"):
+    env: list[str] | None = None
+    entrypoint: list[str] | None = None
+    cmd: list[str] | None = None
+    user: str | None = None
+    working_dir: str | None = None
+
+
+def audit_image(image: Image, store: Store, host: Host, *, fresh: bool = False) -> list[Finding]:
+    """Errors first. With `fresh`, the rules are applied again even if their result was kept."""
+    return read_survey(image, store, fresh=fresh).against(host)
+
+
+def audit_python(python: Path, host: Host) -> list[Finding]:
+    """Audits a Python's program, or its venv or conda folder, as it would start from this shell."""
+    executable = os.path.abspath(python / "bin/python" if python.is_dir() else python)
+    tree = HostTree(posixpath.dirname(posixpath.dirname(executable)))
+    system = System(tree, dict(os.environ), is_image=False, home=str(Path.home()), workdir=os.getcwd())
+    if not (found := python_at(system, executable)):
+        raise BadInput(
+            f"{python} is not a Python installation.", "Give the path of bin/python in its environment."
+        )
+    return survey_python(system, found).against(host, is_native=True)
+
+
+def read_survey(image: Image, store: Store, *, fresh: bool = False) -> Survey:
+    """Kept by the image's digest. It does not depend on the host, so one serves for every host."""
+    verify_layers(image, store)
+    kept = store.read_record(StoreRecord.AUDIT, hex_of(image.digest), _Kept)
+    if fresh or not kept or kept.auditor != _auditor_version():
+        kept = _Kept(_auditor_version(), _survey(image, store))
+        store.write_record(StoreRecord.AUDIT, hex_of(image.digest), kept)
+    return kept.survey
+
+
+def _survey(image: Image, store: Store) -> Survey:
+    platform = f"{image.config.get('os', 'linux')}/{image.config.get('architecture', 'amd64')}"
+    if platform != "linux/amd64":
+        raise BadInput(f"The image is for {platform[:40]}. The audit reads linux/amd64 images.")
+    try:
+        settings = msgspec.convert(image.settings, _Settings)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"The image's configuration is malformed: {error}.") from None
+    tree = ImageTree(read_indexes(image, store))
+    home = image.variables.get("HOME") or _home(tree, (settings.user or "root").partition(":")[0])
+    system = System(tree, image.variables, is_image=True, home=home, workdir=settings.working_dir or "/")
+    programs = (settings.entrypoint or [])[:1] + (settings.cmd or [])[:1]
+    return survey_image(system, [one for one in programs if posixpath.basename(one).startswith("python")])
+
+
+def _home(tree: Tree, user: str) -> str:
+    accounts = (line.split(":") for line in tree.text("/etc/passwd").splitlines())
+    return next((row[5] for row in accounts if len(row) == 7 and user in (row[0], row[2])), "/")
+
+
+@cache
+def _auditor_version() -> str:
+    """The rules read the tables, so a change in those counts too."""
+    return key_of(
+        AUDIT_FORMAT, INDEX_FORMAT, [path.read_bytes() for path in sorted(MATRICES.rglob("*.yaml"))]
+    )

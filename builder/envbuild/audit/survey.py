@@ -1,0 +1,78 @@
+"""Applies every rule to one system."""
+
+from collections.abc import Sequence
+
+from envbuild.audit import libraries
+from envbuild.audit.cudnn import cudnn_findings, open_cudnn
+from envbuild.audit.frameworks import (
+    Installation,
+    program_frameworks,
+    python_frameworks,
+    pythons_with_frameworks,
+)
+from envbuild.audit.gpu_code import demands, xla_findings
+from envbuild.audit.interpreter import Python, python_at
+from envbuild.audit.libraries import driver_findings
+from envbuild.audit.packages import build_findings, cap_findings, requirement_findings
+from envbuild.audit.rules import rules
+from envbuild.audit.system import System, variable_findings
+from envbuild.base.documents import Record
+from envbuild.base.findings import Finding, by_severity, finding
+from envbuild.matrix.fit import fit
+from envbuild.matrix.hosts import Host
+from envbuild.model.environment import GpuLibrary
+
+
+class Survey(Record, frozen=True):
+    """All that can be said without knowing the host."""
+
+    findings: tuple[Finding, ...]
+    libraries: tuple[GpuLibrary, ...]
+
+    def against(self, host: Host, *, is_native: bool = False) -> list[Finding]:
+        verdicts = fit(self.libraries, host, is_native=is_native).findings if self.libraries else ()
+        return by_severity((*self.findings, *verdicts))
+
+
+def survey_image(system: System, commands: Sequence[str]) -> Survey:
+    """Audits the first Python that `commands` or PATH lead to and that has a framework, else every one."""
+    executables = (one if "/" in one else system.which(one) for one in (*commands, "python", "python3"))
+    pythons = filter(None, (python_at(system, one) for one in executables if one))
+    found = next(filter(None, (list(python_frameworks(system, one)) for one in pythons)), [])
+    notes = list(variable_findings(system.variables))
+    for python in [] if found else pythons_with_frameworks(system):
+        found += python_frameworks(system, python, activated=True)
+        message = f"The Python on PATH has no framework, so the one in {python.prefix} was audited."
+        fix = "Put it on PATH, unless an entry point activates it."
+        notes.append(finding("no-framework", message, fix, severity="note"))
+    return _survey([*found, *program_frameworks(system)], "The image", notes)
+
+
+def survey_python(system: System, python: Python) -> Survey:
+    return _survey([*python_frameworks(system, python), *program_frameworks(system)], python.prefix, [])
+
+
+def _survey(installations: list[Installation], subject: str, notes: list[Finding]) -> Survey:
+    if not installations:
+        message = f"{subject} has none of {', '.join(rules().frameworks)}."
+        return Survey((finding("no-framework", message), *notes), ())
+    findings: list[Finding] = []
+    needs: list[GpuLibrary] = []
+    has_gpu_framework = any(one.core and not one.is_cpu_build for one in installations)
+    for found in installations:
+        findings += build_findings(found, beside_gpu_framework=has_gpu_framework)
+        if found.core and not found.is_cpu_build:
+            libraries.open_cuda(found)
+            cudnn = open_cudnn(found)
+            findings += libraries.failure_findings(found)
+            findings += cudnn_findings(found, cudnn)
+            findings += libraries.stub_findings(found)
+            findings += driver_findings(found)
+            findings += xla_findings(found)
+            findings += libraries.copy_findings(found)
+            findings += cap_findings(found)
+            needs += demands(found, cudnn)
+    for python, found in {one.python: one for one in installations}.items():
+        if python and found.distributions:
+            findings += requirement_findings(found.system.tree, python, found.distributions)
+    return Survey(tuple(dict.fromkeys(findings + notes)), tuple(dict.fromkeys(needs)))

@@ -1,0 +1,60 @@
+"""What the probe needs from the catalogue, the log rules and the fit rule, none of which it can import."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from envbuild.base.findings import causes
+from envbuild.matrix.cuda import toolkit, toolkits
+from envbuild.matrix.fit import driver_floor, fit, required_cuda, toolkit_library
+from envbuild.matrix.gpus import capabilities
+from envbuild.matrix.hosts import Gpu, Host
+from envbuild.matrix.log_rules import log_rules
+from envbuild.model.environment import Environment, GpuLibrary
+from envbuild.model.versions import numbers
+from envbuild.probe.briefing import DRIVER, GPU
+
+_TOLD_OF_ENVIRONMENT = ("name", "framework", "version", "cuda", "cudnn")
+
+
+def probe_config(environment: Environment | None) -> bytes:
+    """With no environment, as in a user's own Python, the probe detects the framework."""
+    libraries = {cuda: [toolkit_library(cuda)] for cuda in toolkits()}
+    return msgspec.json.encode(
+        {
+            "environment": environment and {key: getattr(environment, key) for key in _TOLD_OF_ENVIRONMENT},
+            "fixes": {name: cause.fix for name, cause in causes().items()},
+            "log_rules": log_rules(),
+            "floors": {
+                cuda: {"driver": driver_floor(built), "cuda": required_cuda(built)}
+                for cuda, built in libraries.items()
+            },
+            "verdicts": {one: _verdicts(environment.libraries, one) for one in capabilities()}
+            if environment
+            else {},
+        }
+    )
+
+
+def _verdicts(libraries: Sequence[GpuLibrary], capability: str) -> list[tuple[str, list[Any]]]:
+    """The findings from each CUDA version of the driver on.
+
+    That version, unlike the driver's release, also tells of a forward-compatibility package.
+    """
+    verdicts: list[tuple[str, list[Any]]] = []
+    for cuda in sorted(toolkits(), key=numbers):
+        # The branch at its latest, in a number that no message holds by chance.
+        driver = f"{numbers(toolkit(cuda).driver)[0]}.999.999"
+        findings = [
+            msgspec.structs.replace(
+                one, message=one.message.replace(driver, DRIVER), fix=one.fix.replace(driver, DRIVER)
+            )
+            for one in fit(libraries, Host((Gpu(GPU, capability),), driver)).findings
+            # A driver that lists the GPU is neither too new nor too old to know it.
+            if one.cause != "driver-dropped-gpu"
+            and (one.cause, one.severity) != ("driver-too-old", "warning")
+        ]
+        if not verdicts or verdicts[-1][1] != findings:
+            verdicts.append((cuda, findings))
+    return verdicts

@@ -1,1 +1,0 @@
-"""Finds faults in images, hosts and logs."""

@@ -1,0 +1,219 @@
+"""Runs the probe on every chosen node, through the cluster's own scheduler, and gathers the results."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from msgspec.structs import replace
+
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.findings import Finding, by_severity, finding
+from envbuild.base.terminal import say
+from envbuild.check.report import ProbeReport, nothing_ran
+from envbuild.cluster.scheduler import Job, JobState, Node, Scheduler
+from envbuild.evidence.results import record_results
+from envbuild.model import image_paths
+from envbuild.model.image_paths import IN_IMAGE
+from envbuild.oci.store import Store
+from envbuild.runtime.base import ALL_GPUS, Container
+from envbuild.runtime.choose import RuntimeName, is_sif
+from envbuild.workflows.containers import CPU_VARIABLES
+from envbuild.workflows.sources import layout_named
+from envbuild.workflows.targets import prepare, project_named
+from envbuild.workflows.validate import ProbeOptions, report_from
+
+# Enough to pull an image and for the probe's own time limits to fire first.
+_JOB_SECONDS = 30 * 60
+_LONGEST_PAUSE = 10
+# While the scheduler is silent, a job that was last seen queued may well have started.
+_SECONDS_OF_SILENCE = 120
+
+
+@dataclass(frozen=True)
+class NodeImage:
+    reference: str  # As a node finds it.
+    name: str
+    digest: str | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    node: str
+    status: Literal["passed", "failed", "queued", "unavailable", "refused"]
+    detail: str = ""  # The scheduler's words about a node that was not checked.
+    report: ProbeReport = nothing_ran()  # noqa: RUF009 (it is frozen)
+
+    @property
+    def causes(self) -> list[str]:
+        return list(dict.fromkeys(one.cause for one in self.report.findings if one.severity == "error"))
+
+
+def on_shared_storage(target: str, *, dry_run: bool) -> NodeImage:
+    project = project_named(target)
+    if dry_run and not is_sif(target):
+        name = project.environment.name if project else "image"
+        say(f"A dry run makes no image. In a real one, the path of its SIF file stands for {name}.sif.")
+        return NodeImage(f"{name}.sif", name)
+    ready = prepare(target, project, RuntimeName.APPTAINER)
+    if not ready.name:
+        raise BadInput(f"{target} was not made by envbuild, so it holds no check for the nodes to run.")
+    return NodeImage(ready.image.id, ready.name, ready.digest)
+
+
+def in_registry(target: str, *, dry_run: bool) -> NodeImage:
+    from envbuild.registry.reference import parse_reference
+    from envbuild.workflows.publish import default_repository
+
+    project = project_named(target)
+    if not (project or layout_named(target) or is_sif(target)):
+        return NodeImage(target, parse_reference(target).tag or "other")
+    fix = "Push it, then name REPO:NAME or set ENVBUILD_REGISTRY."
+    if project and ((repository := default_repository()) or dry_run):
+        name = project.environment.name
+        if not repository:
+            say(f"Nodes cannot pull {image_paths.local_tag(name)}. {fix}")
+        return NodeImage(
+            f"{repository.rstrip('/')}:{name}" if repository else image_paths.local_tag(name), name
+        )
+    raise BadInput(f"Nodes pull their image from a registry, and {target} names none.", fix)
+
+
+def job_files(
+    scheduler: Scheduler, image: NodeImage, trial: ProbeOptions, named: str | None
+) -> dict[str, str]:
+    """By node. With no cluster at hand, for the nodes named, or else for any one node."""
+    try:
+        nodes = [node for node in chosen_nodes(scheduler, trial) if _takes_a_job(node, trial)]
+    except CannotDo as error:
+        say(f"{error.message} These jobs assume one GPU a node.")
+        nodes = list(map(Node, re.findall(r"(?:[^,\[]|\[[^\]]*\])+", named or "") or [""]))
+    return {node.name: scheduler.job_file(node, _job(image, trial)) for node in nodes}
+
+
+def validate_nodes(
+    scheduler: Scheduler, nodes: list[Node], image: NodeImage, trial: ProbeOptions, wait: int
+) -> list[Outcome]:
+    """A job that is still queued after `wait` seconds is given up."""
+    outcomes = {node.name: Outcome(node.name, "unavailable", node.unavailable) for node in nodes}
+    job, submitted = _job(image, trial), {}
+    try:
+        for node in (node for node in nodes if _takes_a_job(node, trial)):
+            try:
+                scheduler.submit(node, job)
+                submitted[node.name] = node
+            except CannotDo as error:
+                outcomes[node.name] = Outcome(node.name, "refused", error.message)
+        for name, state in _settled(scheduler, set(submitted), wait, job.seconds):
+            outcomes[name] = _outcome(scheduler, submitted[name], state, image, trial)
+    finally:
+        try:
+            scheduler.cancel()
+        except CannotDo as error:
+            say(f"Some jobs may be left. {error.message}")
+    for node in nodes:
+        if node.lost and not (node.unavailable or trial.cpu):
+            outcomes[node.name] = _with(outcomes[node.name], finding("gpu-lost", f"Only {node.lost}."))
+    return list(outcomes.values())
+
+
+def missing_gpus(node: Node, report: ProbeReport) -> Finding | None:
+    """Compares the GPUs that the job saw with those that it was given."""
+    seen, given = len(report.gpus), -(-node.gpus // (node.shares or 1))
+    if not 0 < seen < given:
+        return None
+    message = f"The job was given {given} GPUs, and saw {seen}."
+    if any("MIG" in gpu.name for gpu in report.gpus):
+        excuse = "CUDA shows a process only some of its MIG slices"
+    elif node.shares is None and given % seen == 0:
+        excuse = "the node has no label to say whether its GPUs are time-sliced"
+    else:
+        return finding("gpu-lost", message)
+    fix = "Compare `nvidia-smi -L` on the node with what it should have."
+    return finding("gpu-lost", f"{message} That may be right: {excuse}.", fix, severity="warning")
+
+
+def findings_of(outcomes: list[Outcome]) -> list[Finding]:
+    """Each finding once, with the nodes that it holds for."""
+    nodes: dict[Finding, list[str]] = defaultdict(list)
+    none_checked = not any(outcome.status in ("passed", "failed") for outcome in outcomes)
+    for outcome in outcomes:
+        for found in outcome.report.findings:
+            nodes[found].append(outcome.node)
+        if outcome.status not in ("passed", "failed"):
+            message = f"Not checked: {outcome.status} ({outcome.detail.rstrip('.')})."
+            nodes[
+                finding("node-not-checked", message, severity="error" if none_checked else "warning")
+            ].append(outcome.node)
+    merged = [replace(found, message=f"{','.join(names)}: {found.message}") for found, names in nodes.items()]
+    return by_severity(merged)
+
+
+def chosen_nodes(scheduler: Scheduler, trial: ProbeOptions) -> list[Node]:
+    nodes = scheduler.nodes()
+    with_gpus = [node for node in nodes if node.gpus or node.lost]
+    if not (chosen := with_gpus or (nodes if trial.cpu else [])):
+        raise BadInput("None of the chosen nodes has a GPU that the scheduler knows of.")
+    return sorted(chosen, key=lambda node: node.name)
+
+
+def _takes_a_job(node: Node, trial: ProbeOptions) -> bool:
+    return not node.unavailable and (trial.cpu or node.gpus > 0)
+
+
+def _job(image: NodeImage, trial: ProbeOptions) -> Job:
+    gpus, variables = ((), CPU_VARIABLES) if trial.cpu else (ALL_GPUS, {})
+    container = Container(image.reference, trial.flags, IN_IMAGE.check, gpus, variables)
+    return Job(container, _JOB_SECONDS + trial.soak_seconds)
+
+
+def _settled(scheduler: Scheduler, names: set[str], wait: int, limit: int) -> Iterator[tuple[str, JobState]]:
+    """Each job once: when it has ended, or is not worth waiting for."""
+    started, waiting, pause, said = time.monotonic(), set(names), 0.25, ""
+    states: Mapping[str, JobState] = dict.fromkeys(names, JobState("queued"))
+    answered = 0.0
+    while waiting:
+        time.sleep(pause)
+        pause = min(pause * 1.3, _LONGEST_PAUSE)
+        waited = time.monotonic() - started
+        patience = {"ended": 0, "refused": 0, "queued": wait, "running": wait + limit}
+        try:
+            states, answered, unknown = scheduler.states(), waited, None
+        except CannotDo as error:  # A busy controller misses a question now and then.
+            if waited - answered < _SECONDS_OF_SILENCE:
+                continue
+            unknown = JobState("refused", error.message)
+        for name in [name for name in waiting if waited >= patience[states[name].phase]]:
+            waiting.remove(name)
+            yield name, unknown or states[name]
+        running = sum(states[name].phase == "running" for name in waiting)
+        line = f"Nodes: {len(names) - len(waiting)} done, {running} running, {len(waiting) - running} queued"
+        if line != said:
+            say(said := line)
+
+
+def _outcome(
+    scheduler: Scheduler, node: Node, state: JobState, image: NodeImage, trial: ProbeOptions
+) -> Outcome:
+    if state.phase == "queued" or state.phase == "refused":
+        return Outcome(node.name, state.phase, state.detail)
+    try:
+        output = scheduler.output(node.name)
+    except CannotDo as error:
+        return Outcome(node.name, "refused", error.message)
+    report = report_from(output.stdout, output.log + f"\nThe job's state: {state.detail}".encode(), trial)
+    if digest := output.digest or image.digest:
+        record_results(Store(), digest, report.environment or image.name, report)
+    outcome = Outcome(node.name, "passed" if report.ok else "failed", report=report)
+    # Added after the record is made, since a lost GPU says nothing about the image.
+    missing = None if trial.cpu else missing_gpus(node, report)
+    return _with(outcome, missing) if missing else outcome
+
+
+def _with(outcome: Outcome, found: Finding) -> Outcome:
+    fails = found.severity == "error"
+    report = outcome.report
+    report = replace(report, ok=report.ok and not fails, findings=(found, *report.findings))
+    return Outcome(outcome.node, "failed" if fails else outcome.status, outcome.detail, report)

@@ -1,0 +1,100 @@
+"""From the rules that hold to findings, the root cause first."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from envbuild.base.findings import Finding, Severity, causes, finding
+from envbuild.diagnose.scan import PatternMatch
+from envbuild.matrix.log_rules import Rule
+
+MAX_EVIDENCE = 4
+
+
+@dataclass(frozen=True)
+class Clue:
+    """A rule that holds, and the lines that show it, earliest first."""
+
+    rule: Rule
+    sightings: tuple[PatternMatch, ...]
+
+    def explains(self, symptom: "Clue") -> bool:
+        rule = symptom.rule
+        follows = () if self.rule.role == "hint" else rule.follows
+        return self.rule.cause in (rule.cause, *rule.other_causes, *follows)
+
+    def is_symptom_after(self, line: PatternMatch) -> bool:
+        return self.rule.role == "symptom" and line < self.sightings[0]
+
+    def filled(self, text: str) -> str:
+        return text.replace("{}", self.sightings[0].it)
+
+
+def sightings_of(patterns: Iterable[str], seen: Mapping[str, PatternMatch]) -> tuple[PatternMatch, ...]:
+    return tuple(sorted(seen[pattern] for pattern in patterns if pattern in seen))
+
+
+def clues_in(seen: Mapping[str, PatternMatch], rules: Iterable[Rule]) -> list[Clue]:
+    return [
+        Clue(rule, sightings)
+        for rule in rules
+        if (sightings := sightings_of(rule.lines, seen))
+        and (not rule.only_with or sightings_of(rule.only_with, seen))
+        and not sightings_of(rule.unless, seen)
+    ]
+
+
+def rank(clues: Sequence[Clue], *, crashed: bool) -> list[Finding]:
+    """`clues` are in the table's order. `crashed` says that an unrelated exception stopped the program."""
+    faults, symptoms, fallbacks, hints = (
+        [clue for clue in clues if clue.rule.role == role]
+        for role in ("fault", "symptom", "fallback", "hint")
+    )
+    # Each root cause, with the symptoms that it explains.
+    roots: dict[Clue, list[Clue]] = {fault: [] for fault in sorted(faults, key=_earliest)}
+    for symptom in symptoms:
+        candidates = (*roots, *fallbacks, *hints)
+        if root := next((clue for clue in candidates if clue.explains(symptom)), None):
+            roots.setdefault(root, []).append(symptom)
+        else:
+            roots[symptom] = []
+    # Sorting is stable, and puts what only might be the cause after what is known to be.
+    ranked = sorted(roots, key=lambda root: (root.rule.role == "symptom", _earliest(root, *roots[root])))
+
+    stopped = crashed or bool(roots)
+    found = [_finding(root, "error", roots[root]) for root in ranked]
+    found += [_finding(clue, "warning" if stopped else "error") for clue in fallbacks if clue not in roots]
+    found += [_finding(clue, "warning") for clue in hints if clue not in roots]
+    if found and found[0].severity == "error":
+        leader = (ranked or fallbacks)[0]
+        found += [_less_likely(cause) for cause in leader.rule.other_causes]
+    return _one_for_each_cause(found)
+
+
+def _earliest(*clues: Clue) -> PatternMatch:
+    return min(clue.sightings[0] for clue in clues)
+
+
+def _finding(clue: Clue, severity: Severity, symptoms: Sequence[Clue] = ()) -> Finding:
+    rule = clue.rule
+    lines = [str(sighting) for one in (clue, *symptoms) for sighting in one.sightings]
+    fix = rule.fix and clue.filled(rule.fix)
+    return finding(rule.cause, clue.filled(rule.says), fix, severity=severity, evidence=lines)
+
+
+def _less_likely(cause: str) -> Finding:
+    known = causes()[cause]
+    fix = f"Run `envbuild doctor --python PATH` there, to tell them apart. If it is this: {known.fix}"
+    return finding(cause, f"Less likely: {known.explanation}", fix, severity="note")
+
+
+def _one_for_each_cause(findings: Iterable[Finding]) -> list[Finding]:
+    by_cause: dict[str, list[Finding]] = {}
+    for one in findings:
+        by_cause.setdefault(one.cause, []).append(one)
+    merged = []
+    for first, *rest in by_cause.values():
+        lines = dict.fromkeys(line for one in (first, *rest) for line in one.evidence)
+        merged.append(replace(first, evidence=tuple(lines)[:MAX_EVIDENCE]))
+    return merged

@@ -1,0 +1,90 @@
+"""The host and software that a log gives away, put through the fit rule."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from envbuild.base.errors import EnvbuildError
+from envbuild.diagnose.ranking import Clue
+from envbuild.diagnose.scan import PatternMatch
+from envbuild.matrix.catalogue import applications, environment, shipped
+from envbuild.matrix.cuda import toolkits
+from envbuild.matrix.fit import fit, toolkit_library
+from envbuild.matrix.frameworks import frameworks
+from envbuild.matrix.hosts import Gpu, Host, parse_gpu
+from envbuild.matrix.log_rules import Rule, rule_book
+from envbuild.matrix.resolve import resolve
+from envbuild.model.environment import Framework
+
+
+@dataclass(frozen=True)
+class LoggedVersions:
+    host: Host
+    cuda: str | None
+    framework: Framework | None
+    version: str | None
+    sightings: tuple[PatternMatch, ...]  # Of the host and of CUDA.
+
+    def __str__(self) -> str:
+        software = self.framework and f"{frameworks()[self.framework].title} {self.version or ''}".strip()
+        return ", ".join(filter(None, (software, self.cuda and f"CUDA {self.cuda}", str(self.host))))
+
+    def misfits(self) -> list[Clue]:
+        """A framework's version does not tell which CUDA it was built with, so only CUDA's own is judged."""
+        if self.cuda not in toolkits():
+            return []
+        return [
+            Clue(
+                Rule(cause=one.cause, role="fallback", says=one.message, fix=one.fix, lines=()),
+                self.sightings,
+            )
+            for one in fit([toolkit_library(self.cuda)], self.host).findings
+            if one.severity == "error"
+        ]
+
+    def way_out(self) -> str:
+        """A sentence that names an environment for this host, or "" if the log says too little."""
+        if not self.framework:
+            return ""
+        if self.version:
+            with suppress(EnvbuildError):
+                package = frameworks()[self.framework].distributions[0]
+                name = resolve([f"{package}=={self.version}"], self.host).environment.name
+                return f"`envbuild build {name}` has this version with the libraries that it needs."
+        plain = (environment(name) for name in shipped() if name not in applications())
+        names = [
+            one.name
+            for one in plain
+            if one.framework == self.framework and fit(one.libraries, self.host).fits
+        ]
+        return f"These environments fit {self.host}: {', '.join(names)}." if names else ""
+
+
+def versions_in_log(seen: Mapping[str, PatternMatch]) -> LoggedVersions:
+    facts: dict[str, PatternMatch] = {}
+    for name, patterns in rule_book().facts.items():
+        if sighting := next((seen[pattern] for pattern in patterns if pattern in seen), None):
+            facts[name] = sighting
+    said = {name: sighting.it for name, sighting in facts.items()}
+    framework = next((known for name in facts for known in frameworks() if known == name), None)
+    return LoggedVersions(
+        Host(_gpus(said.get("gpu"), said.get("capability")), said.get("driver")),
+        _dotted(said["cuda"]) if "cuda" in said else None,
+        framework,
+        said[framework] or None if framework else None,
+        tuple(sorted(sighting for name, sighting in facts.items() if name not in frameworks())),
+    )
+
+
+def _dotted(cuda: str) -> str:
+    """Windows names CUDA 10.1 as 101."""
+    return cuda if "." in cuda else f"{cuda[:-1]}.{cuda[-1]}"
+
+
+def _gpus(name: str | None, capability: str | None) -> tuple[Gpu, ...]:
+    """A capability that the log states beats a name, which may be that of another card in the machine."""
+    found = []
+    for text in (name, capability and capability.replace(" ", "").replace("minor:", ".")):
+        with suppress(EnvbuildError):
+            found += [parse_gpu(text)] if text else []
+    return tuple(gpu for gpu in found if gpu.capability == found[-1].capability)[:1]

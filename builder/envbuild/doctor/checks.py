@@ -1,0 +1,86 @@
+"""The links in their order, from the card to the framework."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from envbuild.audit import audit_python
+from envbuild.base.findings import Finding, causes
+from envbuild.check.on_host import started_by, visible_part
+from envbuild.check.report import ProbeReport
+from envbuild.doctor.gpus import cards
+from envbuild.doctor.kernel import Kernel, kernel_log
+from envbuild.doctor.report import HostCheck, findings_of
+from envbuild.matrix.hosts import Host, detect_host, find_compat_package, is_newer_branch
+from envbuild.probe.runner import STEP_SECONDS_WITH_JIT, VISIBLE
+
+
+def host_links(cuda: ProbeReport, root: Path = Path("/"), *, with_engines: bool = True) -> list[HostCheck]:
+    kernel = Kernel(root, gpu_answers=bool(cuda.gpus))
+    links = [
+        kernel.card(),
+        kernel.module(cuda.driver.version if cuda.driver else None),
+        kernel.device_nodes(),
+        kernel.events(kernel_log()),
+        *cards(),
+        _cuda_link(cuda, kernel.in_container),
+    ]
+    if with_engines:
+        from envbuild.doctor.engines import engines  # Docker's client is needed for nothing else.
+
+        links += engines(root, kernel.module_version)
+    return links
+
+
+def _cuda_link(cuda: ProbeReport, in_container: bool) -> HostCheck:
+    parts = [f"GPUs in sight: {len(cuda.gpus)}"]
+    if cuda.driver:
+        parts.append(f"driver {cuda.driver.version or 'of unknown version'}, up to CUDA {cuda.driver.cuda}")
+    if VISIBLE in os.environ:
+        parts.append(f"{VISIBLE}={os.environ[VISIBLE]!r}")
+    findings = cuda.findings
+    if not (cuda.driver or in_container):
+        general = causes()["gpu-not-exposed"].fix
+        fix = "Install the driver with its CUDA library. `ldconfig -p | grep libcuda.so.1` must find it."
+        findings = tuple(replace(one, fix=fix) if one.fix == general else one for one in findings)
+    return HostCheck("CUDA", ", ".join(parts), findings)
+
+
+def audit_link(python: Path, cuda: ProbeReport) -> HostCheck:
+    host = visible_part(detect_host(), cuda)
+    library = cuda.driver.version if cuda.driver and cuda.gpus else None
+    if is_newer_branch(library, host.driver):  # It started, so it is a forward-compatibility package.
+        host = replace(host, driver=library)
+    findings = [_with_idle_package(one, host) for one in audit_python(started_by(python), host)]
+    # A wrong cuDNN asks for libraries of its own, whose absence is then only a symptom.
+    findings.sort(key=lambda one: one.cause != "cudnn-version-mismatch")
+    return HostCheck("packages", str(python), tuple(findings))
+
+
+def _with_idle_package(found: Finding, host: Host) -> Finding:
+    if found.cause != "driver-too-old" or not (package := find_compat_package(host)):
+        return found
+    offer = f"This host also has the CUDA library of driver {package.driver}, for forward compatibility:"
+    return replace(found, fix=f"{found.fix} {offer} try {package.folder} at the front of LD_LIBRARY_PATH.")
+
+
+def patience(below: Sequence[HostCheck]) -> list[str]:
+    """The probe's options. Outside an image it cannot tell that the driver first has to compile PTX."""
+    compiles = any(one.cause == "compiled-at-start" for one in findings_of(below))
+    return [f"--timeout={STEP_SECONDS_WITH_JIT}"] if compiles else []
+
+
+def probe_link(report: ProbeReport, below: Sequence[HostCheck]) -> HostCheck:
+    """What the host's links have said, or reading the packages has proved, is not said again."""
+    said = {one.message for one in findings_of(below)}
+    proved = {one.cause for one in below[-1].findings if one.severity == "error"}
+    if "no-framework" in proved:
+        proved.add("python-package-conflict")
+    findings = tuple(one for one in report.findings if one.message not in said and one.cause not in proved)
+    ran = [check.status for check in report.checks if check.status != "not-run"]
+    detail = f"{ran.count('pass')} of {len(ran)} passed" if ran else "no convolution or LSTM ran"
+    if report.framework:
+        detail = f"{report.framework.name} {report.framework.version}: {detail}"
+    return HostCheck("checks", detail, findings, checked=bool(ran) and "fail" not in ran)

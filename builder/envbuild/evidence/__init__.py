@@ -1,0 +1,1 @@
+"""What is known about an image: validation results, its SBOM and lock, and the status page."""

@@ -1,0 +1,1 @@
+"""Gets locked files from mirrors and indexes into the download cache."""

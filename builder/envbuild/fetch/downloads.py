@@ -1,0 +1,163 @@
+"""Fetches locked files into the cache, from wherever this user's settings say their source is."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from envbuild.base import http
+from envbuild.base.blobs import Blobs, HomeBlobs, RecordKind, exclusive_access
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.files import delete, find_named
+from envbuild.base.parallel import workers
+from envbuild.base.paths import cache_home
+from envbuild.base.terminal import Advance, progress, say
+from envbuild.fetch import mirrors
+from envbuild.fetch.index import find_file_url
+from envbuild.model.environment import Environment
+from envbuild.model.lock import DIRECT, GIT, PYPI, STAND_IN, Kind, Package
+from envbuild.packages.stand_ins import stand_in_wheel
+
+T = TypeVar("T")
+
+CONNECTIONS = 8
+
+
+class DownloadRecord(RecordKind):
+    """What the download cache keeps besides blobs. Each comment gives the key, then the value."""
+
+    PLAIN_TAR = "plain"  # A bzip2 package: the blob of its plain tar.
+    TOOLS = "unpacked"  # A folder in tools/: a fingerprint of its files.
+    WHEEL = "wheels"  # A source package and its build: the wheel's blob and name.
+    METADATA = "metadata"  # A source package: what its build says that it requires.
+
+
+# For each other folder, the names that envbuild, uv and rattler give to what they keep there.
+_FOLDERS = {
+    "tools": "[0-9a-f]{16}/",
+    "uv": r"[a-z-]+-v[0-9]+/|\.tmp\w{6}/?|\.lock|\.gitignore|CACHEDIR\.TAG",
+    "conda-index": r"[0-9a-f]{8,}\.(json|info\.json|lock|shards-cache-v[0-9]+)|shards-v[0-9]+/|\.tmp\w{6}",
+}
+
+
+class FileGone(CannotDo):
+    """The source answers, but no longer has a locked file."""
+
+    cause = "source-unreachable"
+
+    def __init__(self, kind: Kind, package: Package) -> None:
+        super().__init__(
+            f"{package.filename} is no longer on {'Debian' if kind == 'debian' else package.source}.",
+            "Check the mirror settings, or move on with `envbuild lock --upgrade`.",
+        )
+        self.kind = kind
+
+
+class Downloads(HomeBlobs):
+    def __init__(self, environment: Environment) -> None:
+        super().__init__(cache_folder())
+        self.environment = environment
+
+    def fetch(self, kind: Kind, package: Package, advance: Advance = lambda _: None) -> Path:
+        if self.has(package.digest):
+            return self.path(package.digest)
+        if package.source == STAND_IN:
+            return self.path(
+                self.add(stand_in_wheel(package.name, package.version, self.environment.package))
+            )
+        return self._download(self, kind, package, advance)
+
+    def fetch_from_conda_forge(self, package: Package) -> None:
+        """For a program about to run, since a stranger's lock could give its name to any cached file."""
+        if package.filename.rsplit("-", 2)[0] != package.name:
+            raise BadInput(
+                f"The lock gives {package.filename} as {package.name}.", "Run `envbuild lock --upgrade`."
+            )
+        with self.scratch() as folder:
+            file = self._download(Blobs(folder), "conda", package, lambda _: None)
+            if not self.has(package.digest):
+                self.adopt(file, package.digest)
+
+    def _download(self, blobs: Blobs, kind: Kind, package: Package, advance: Advance) -> Path:
+        def download(url: str) -> Path:
+            try:
+                return http.download(blobs, package.digest, partial(http.get, url), advance, package.size)
+            except CannotDo as error:
+                raise CannotDo(f"{package.filename} has the wrong hash. {error}", cause=error.cause) from None
+
+        return self._ask_source(kind, package, download)
+
+    def fetch_all(self, kind: Kind, packages: list[Package]) -> list[Path]:
+        missing = sum(package.size for package in packages if not self.has(package.digest))
+        with progress(f"Fetching {kind} packages", missing) as advance, workers(CONNECTIONS) as pool:
+            return list(pool.map(lambda package: self.fetch(kind, package, pool.watching(advance)), packages))
+
+    def confirm_served(self, kind: Kind, package: Package) -> None:
+        """Raises `Vanished` unless the source still has the file. Downloads none of it."""
+        self._ask_source(
+            kind, package, http.retrying(lambda url: http.get(url, {"Range": "bytes=0-0"}).raise_for_status())
+        )
+
+    def _ask_source(self, kind: Kind, package: Package, request: Callable[[str], T]) -> T:
+        for url in self._addresses(kind, package):
+            try:
+                return request(url)
+            except http.FAILURES as error:
+                if http.status_of(error) not in (404, 410):
+                    raise http.unreachable(package.filename, url, error) from None
+        raise FileGone(kind, package)
+
+    def _addresses(self, kind: Kind, package: Package) -> Iterator[str]:
+        yield self.address(kind, package)
+        if kind == "debian":
+            from envbuild.fetch.debian import find_snapshot
+
+            if url := find_snapshot(package):
+                say(f"{package.filename} has left the Debian mirror, so it comes from {http.host_of(url)}")
+                yield url
+
+    def address(self, kind: Kind, package: Package) -> str:
+        if kind == "debian":
+            return f"{mirrors.debian(package.source)}/{quote(package.file, '/+~')}"
+        if kind == "conda":
+            return f"{mirrors.conda_forge()}/{package.file}"
+        if package.source in (DIRECT, GIT):
+            return direct_address(self.environment, package.name)
+        declared = {index.name: mirrors.index_url(index) for index in self.environment.indexes}
+        if package.source != PYPI and package.source not in declared:
+            raise BadInput(f"The lock takes {package.name} from {package.source}, which is not declared.")
+        if url := find_file_url(
+            declared.get(package.source) or mirrors.pypi(), package.name, package.filename
+        ):
+            return url
+        raise FileGone(kind, package)
+
+
+def cache_folder() -> Path:
+    return cache_home() / "downloads"
+
+
+def prune_downloads(*, everything: bool) -> int:
+    """Deletes what interrupted work has left, or all that envbuild keeps there. Returns the bytes freed."""
+    with exclusive_access(cache_folder()) as cache:
+        if not everything:
+            return delete(cache.list_leftovers())
+        records = (path for kind in DownloadRecord for path in cache.list_records(kind))
+        others = (
+            path for name, pattern in _FOLDERS.items() for path in find_named(cache.root / name, pattern)
+        )
+        return delete([*records, *others, *cache.list_unused(())])
+
+
+def direct_address(environment: Environment, name: str) -> str:
+    for requirement in map(Requirement, environment.pip):
+        if requirement.url and canonicalize_name(requirement.name) == name:
+            return requirement.url
+    raise BadInput(
+        f"Another package takes {name} from an address, and a lock holds none.",
+        f"Add `{name} @ ADDRESS` to your own requirements.",
+    )

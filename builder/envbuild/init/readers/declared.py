@@ -1,0 +1,170 @@
+"""What one of a project's manifests says, in the same terms for every kind."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import msgspec
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+
+from envbuild.base.errors import BadInput
+from envbuild.manifest.secrets import has_secret_folder, public_addresses, redacted
+
+T = TypeVar("T")
+
+MAX_BYTES = 16 << 20
+
+
+@dataclass(frozen=True)
+class Stated:
+    requirement: Requirement
+    where: str
+    firm: bool = True  # The authors asked for just this. Not so a translated conda pin, or a guess.
+
+    @property
+    def name(self) -> str:
+        return canonicalize_name(self.requirement.name)
+
+
+@dataclass
+class Declared:
+    root: Path
+    origin: str  # The manifest's path from the root.
+    requirements: list[Stated] = field(default_factory=list)
+    constraints: list[Stated] = field(default_factory=list)
+    optional: list[Stated] = field(default_factory=list)  # Wanted only if the code imports them.
+    extras: dict[str, "Declared"] = field(default_factory=dict)  # Those not taken yet, by normalised name.
+    extras_asked: list[tuple[Path, str]] = field(default_factory=list)  # As in `-e .[audio]`.
+    python: list[SpecifierSet] = field(default_factory=list)
+    indexes: dict[str, list[str]] = field(default_factory=dict)  # Address: the packages bound to it.
+    conda: list[str] = field(default_factory=list)
+    debian: list[str] = field(default_factory=list)
+    variables: dict[str, str | None] = field(default_factory=dict)  # None: its value is not known.
+    own_names: list[str] = field(default_factory=list)  # Distributions that the project itself provides.
+    own_folders: list[Path] = field(default_factory=list)  # Where those are imported from.
+    compiled: list[Path] = field(default_factory=list)  # Folders whose setup.py builds extensions.
+    left_out: list[str] = field(default_factory=list)  # What was not carried over, and why.
+    unreadable: str | None = None  # Why the whole file was passed over.
+    files_read: set[Path] = field(default_factory=set)
+    # Requirements files, and whether as constraints. The manifests of a folder share it, to read each once.
+    included: set[tuple[Path, bool]] = field(default_factory=set)
+
+    def text(self, path: Path) -> str:
+        """Like pip, this takes the UTF-16 that `pip freeze >` writes on Windows."""
+        self.files_read.add(path.resolve())
+        try:
+            if path.stat().st_size > MAX_BYTES:
+                raise BadInput(f"{self.name_of(path)} is larger than the limit of {MAX_BYTES >> 20} MiB.")
+            with path.open("rb") as file:
+                encoding = json.detect_encoding(file.read(4))
+            return path.read_text(encoding, errors="replace")
+        except OSError as error:
+            raise BadInput(f"Cannot read {self.name_of(path)}: {error.strerror}.") from None
+
+    def record(self, path: Path, shape: type[T]) -> T:
+        """A TOML file's contents, or Pipfile.lock's JSON, as far as `shape` asks for them."""
+        parse = json.loads if path.name.lower() == "pipfile.lock" else tomllib.loads
+        try:
+            return msgspec.convert(parse(self.text(path)), shape)
+        except (ValueError, RecursionError) as error:
+            raise BadInput(f"Cannot read {self.name_of(path)}: {redacted(str(error))}.") from None
+
+    def name_of(self, path: Path) -> str:
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+    def holds(self, path: Path) -> bool:
+        """Whether the path is the project's. A manifest must not make init quote other files."""
+        try:
+            return path.resolve(strict=True).is_relative_to(self.root)
+        except (OSError, ValueError, RuntimeError):
+            return False
+
+    def parse(self, text: str, where: str | None = None, *, firm: bool = True) -> Stated:
+        where = where or self.origin
+        try:
+            requirement = Requirement(self.without_secrets(text, where))
+        except InvalidRequirement:
+            # Old pip took these: numpy>=1.16.*
+            mended = re.sub(r"([<>~]=?\s*[\d.]+)\.\*", r"\1", text)
+            if mended != text:
+                return self.parse(mended, where, firm=firm)
+            fix = "Correct it: a requirement looks like numpy==1.19.5."
+            raise BadInput(f"{where}: {redacted(text)[:200]!r} is not a requirement.", fix) from None
+        return Stated(requirement, where, firm)
+
+    def require(self, text: str, where: str | None = None, *, firm: bool = True) -> None:
+        self.requirements.append(self.parse(text, where, firm=firm))
+
+    def want_python(self, versions: str) -> None:
+        """Takes a range, or a version of which only the first two parts count."""
+        exact = re.fullmatch(r"=*\s*(\d+(?:\.\d+)?)[\w.*]*", versions.strip())
+        try:
+            self.python.append(SpecifierSet(f"=={exact[1]}.*" if exact else versions))
+        except InvalidSpecifier:
+            self.leave_out(f"Python {versions}", "it is not a range of versions")
+
+    def add_index(self, url: str, package: str | None = None) -> None:
+        url = self.without_secrets(url, self.origin).partition("?")[0].rstrip("/")
+        if not re.fullmatch(r"https?://[\w.:-]+(/\S*)?", url) or not urlsplit(url).hostname:
+            self.leave_out(f"the index {url}", "it is not an http(s) address")
+        elif has_secret_folder(url) or "$" in url:
+            self.leave_out(f"the index {url}", "its address holds a token or a variable")
+        else:
+            self.indexes.setdefault(url, []).extend([package] if package else [])
+
+    def leave_out(self, what: str, why: str) -> None:
+        self.left_out.append(f"{redacted(what)[:120]} ({self.origin}): {redacted(why)}")
+
+    def without_secrets(self, text: str, where: str) -> str:
+        if (public := public_addresses(text)) != text:
+            self.left_out.append(f"credentials in an address ({where}): put them in ~/.netrc")
+        return public
+
+
+_FOR_TRAINING = re.compile(r"train(ing)?|gpu|cuda", re.IGNORECASE)
+_FOR_OTHER_HARDWARE = re.compile(
+    r"(?<![a-z])(cpu|tpu|rocm|mac|metal|xpu|npu|mps)(os)?(?![a-z])", re.IGNORECASE
+)
+
+
+@contextmanager
+def add_extra(name: str, declared: Declared) -> Iterator[Declared]:
+    """Yields what to read the extra's requirements into. A mistake in an optional one stops nothing."""
+    if _FOR_TRAINING.fullmatch(name):
+        yield declared
+        return
+    part = Declared(declared.root, declared.origin, included=set(declared.included))
+    with suppress(BadInput):
+        yield part
+    if not _FOR_OTHER_HARDWARE.search(name):
+        declared.optional += [replace(one, where=f"{one.where}, extra {name}") for one in part.requirements]
+        declared.extras[canonicalize_name(name)] = part
+
+
+def take_extras(manifests: Sequence[Declared]) -> None:
+    """Requires the extras that are asked for by name: `-e .[audio]`, `own-name[audio]`, an included group."""
+    askers = list(manifests)
+    for asker in askers:
+        for owner in manifests:
+            for name in _asked_of(owner, asker):
+                if part := owner.extras.pop(canonicalize_name(name), None):
+                    owner.requirements += part.requirements
+                    owner.left_out += part.left_out
+                    for url, packages in part.indexes.items():
+                        owner.indexes.setdefault(url, []).extend(packages)
+                    askers.append(part)
+
+
+def _asked_of(owner: Declared, asker: Declared) -> list[str]:
+    folder = (owner.root / owner.origin).parent
+    own = set(map(canonicalize_name, owner.own_names))
+    by_name = [name for one in asker.requirements if one.name in own for name in one.requirement.extras]
+    return [name for place, name in asker.extras_asked if place == folder] + sorted(by_name)

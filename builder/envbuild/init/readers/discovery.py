@@ -1,0 +1,116 @@
+"""Finds a project's manifests and reads them, the most trusted first."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from envbuild.base.errors import BadInput
+from envbuild.init.readers.conda import read_conda_environment, translate_conda
+from envbuild.init.readers.containers import read_cog, read_dockerfile
+from envbuild.init.readers.declared import Declared, take_extras
+from envbuild.init.readers.locks import read_pipfile_lock, read_toml_lock
+from envbuild.init.readers.pip import read_requirements
+from envbuild.init.readers.pipenv import read_pipfile
+from envbuild.init.readers.pyproject import read_pyproject
+from envbuild.init.readers.setuptools import read_setup_cfg, read_setup_py
+from envbuild.manifest.schema import CONTEXT_MARK
+
+Reader = Callable[[Path, Declared], None]
+
+
+def _read_python_version(path: Path, declared: Declared) -> None:
+    if version := re.search(r"^\s*(?:c?python-)?(\d\.\d+)", declared.text(path), re.MULTILINE):
+        declared.want_python(version[1])
+
+
+# Patterns for a path from the root, in lower case. Where two kinds disagree, the earlier wins.
+_KINDS: tuple[tuple[str, Reader], ...] = (
+    (r"\.python-version|runtime\.txt", _read_python_version),
+    (r"(uv|poetry|pdm)\.lock|pylock\.toml", read_toml_lock),
+    (r"pipfile\.lock", read_pipfile_lock),
+    (r"[^/]*requirements?[^/]*\.(txt|in|pip)|requirements/[^/]+\.txt", read_requirements),
+    (r"pyproject\.toml", read_pyproject),
+    (r"setup\.cfg", read_setup_cfg),
+    (r"setup\.py", read_setup_py),
+    (r"pipfile", read_pipfile),
+    (r"([^/]*[-_.])?(environment|env|conda)([-_.][^/]*)?\.ya?ml", read_conda_environment),
+    (r"cog\.ya?ml", read_cog),
+    (r"(docker/)?((docker|container)file([-_.][^/]*)?|[^/]*\.dockerfile)", read_dockerfile),
+)
+_PACKAGING = (read_pyproject, read_setup_cfg, read_setup_py)
+_FOR_OTHER_WORK = re.compile(
+    r"(?<![a-z])(dev(el(op(ment)?)?)?|test(s|ing)?|docs?|lint|ci|style|build|demo|app|web|examples?|optional|extras?"
+    r"|mac(os)?|osx|win(dows)?|arm(64)?|tpu|rocm|amd|xpu|npu|jetson|dockerignore|tmpl|py2\d?)(?![a-z])"
+)
+_FOR_TRAINING = re.compile(r"gpu|cuda|train")
+_FOR_ALL_WORK = re.compile(r"requirements/(base|common|core|default|main|prod\w*|requirements|runtime)\.txt")
+_NOT_THE_PROJECT = re.compile(
+    r"\..*|docs?|tests?|examples?|third[-_]?party|node_modules|venv|build", re.IGNORECASE
+)
+
+
+def read_manifests(root: Path) -> list[Declared]:
+    """Those of the root, or if it has none, those of the first folder in it that has some."""
+    manifests = list(_read_folder(root, root, _KINDS))
+    for folder in sorted(root.iterdir()):
+        if any(one.requirements for one in manifests):
+            break
+        is_foreign = _NOT_THE_PROJECT.fullmatch(folder.name) or os.path.exists(folder / CONTEXT_MARK)
+        if folder.is_dir() and not folder.is_symlink() and not is_foreign:
+            manifests += _read_folder(root, folder, _KINDS)
+    # A folder that a manifest installs, as with `-e libs/core`, has requirements of its own.
+    packaging = tuple(kind for kind in _KINDS if kind[1] in _PACKAGING)
+    seen = {(root / one.origin).parent for one in manifests}
+    for manifest in manifests:
+        for folder in manifest.own_folders:
+            if folder not in seen and manifest.holds(folder) and folder.is_dir():
+                seen.add(folder)
+                manifests += _read_folder(root, folder, packaging)
+    take_extras(manifests)
+    return manifests
+
+
+def _read_folder(root: Path, folder: Path, kinds: tuple[tuple[str, Reader], ...]) -> Iterator[Declared]:
+    inner = [
+        folder / name
+        for name in ("requirements", "docker")
+        if not os.path.exists(folder / name / CONTEXT_MARK)
+    ]
+    inside = [path for one in inner for path in one.glob("*")]
+    paths = {str(path.relative_to(folder)).lower(): path for path in sorted([*folder.iterdir(), *inside])}
+    included: set[tuple[Path, bool]] = set()
+    has_requirements = False
+    for pattern, reader in kinds:
+        for name in _for_training([name for name in paths if re.fullmatch(pattern, name)], reader):
+            declared = Declared(root, str(paths[name].relative_to(root)), included=included)
+            if declared.holds(paths[name]) and paths[name].is_file():
+                try:
+                    reader(paths[name], declared)
+                    translate_conda(declared)
+                except BadInput as error:
+                    # A broken file beside a good one that is more trusted need not stop the work.
+                    if not has_requirements:
+                        raise
+                    declared = Declared(root, declared.origin, included=included, unreadable=error.message)
+                has_requirements |= bool(declared.requirements)
+                yield declared
+
+
+def _for_training(names: list[str], reader: Reader) -> list[str]:
+    """Of several files of one kind: those for GPUs or training first, then the one with the plainest name."""
+    names = [name for name in names if not _FOR_OTHER_WORK.search(name)]
+    names.sort(key=_plainness)
+    special = [name for name in names if _FOR_TRAINING.search(name)]
+    plain = [name for name in names if name not in special]
+    if reader is not read_requirements:
+        return (special + plain)[:1]
+    # Two files for CUDA are alternatives; one for CUDA and one for training add up.
+    training = [name for name in special if "train" in name]
+    return [name for name in special if name not in training][:1] + training[:1] + plain[:1]
+
+
+def _plainness(name: str) -> tuple[object, ...]:
+    """Less is plainer."""
+    is_a_part = name.startswith("requirements/") and not _FOR_ALL_WORK.fullmatch(name)
+    return "cpu" in name, name.endswith(".in"), is_a_part, len(name), name

@@ -1,0 +1,199 @@
+"""Requirements files, and the arguments of `pip install`, which share their options."""
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+from urllib.parse import parse_qs, unquote
+
+from envbuild.base.errors import BadInput
+from envbuild.init.readers.declared import Declared, Stated
+from envbuild.manifest.secrets import has_token
+from envbuild.manifest.tables import pythons_in_use
+from envbuild.model.requirements import holds_in_image
+
+MAX_INCLUDE_DEPTH = 32
+
+_SHORT_OPTIONS = {
+    "-r": "--requirement",
+    "-c": "--constraint",
+    "-e": "--editable",
+    "-i": "--index-url",
+    "-f": "--find-links",
+    "-t": "--target",
+    "-C": "--config-settings",
+}
+_OPTIONS_WITH_VALUE = {
+    *_SHORT_OPTIONS.values(),
+    *("--extra-index-url", "--trusted-host", "--no-binary", "--only-binary", "--use-feature", "--hash"),
+    *("--use-deprecated", "--global-option", "--install-option", "--upgrade-strategy", "--cache-dir"),
+    *("--prefix", "--root", "--src", "--timeout", "--default-timeout", "--retries", "--proxy", "--python"),
+    *(
+        "--progress-bar",
+        "--root-user-action",
+        "--index-strategy",
+        "--cert",
+        "--client-cert",
+        "--keyring-provider",
+    ),
+}
+# `pip freeze` writes this for packages that conda installed: the path is that of conda's build machine.
+_CONDA_BUILD = re.compile(r"([\w.-]+)\s*@\s*file:///\S*_\d{10,}/(work|_build_env)")
+# `conda list --export` writes name=version=build.
+_CONDA_EXPORT = re.compile(r"[\w.-]+=[\w.!+]+=[\w.+]+")
+
+
+def read_requirements(path: Path, declared: Declared) -> None:
+    PipReader(declared, path.parent).file(path)
+
+
+class PipReader:
+    """`folder` is what relative paths start from."""
+
+    def __init__(
+        self, declared: Declared, folder: Path, *, constraints: bool = False, depth: int = 0
+    ) -> None:
+        self.declared, self.folder, self.constraints, self.depth = declared, folder, constraints, depth
+
+    def file(self, path: Path) -> None:
+        if (reading := (path.resolve(), self.constraints)) not in self.declared.included:
+            self.declared.included.add(reading)
+            for number, line in logical_lines(self.declared.text(path)):
+                self.line(line, f"{self.declared.name_of(path)}, line {number}")
+
+    def line(self, line: str, where: str) -> None:
+        if line.startswith("-"):
+            # An editable address may carry a marker, and a Windows path its backslashes.
+            options, _, marker = line.partition(" ;")
+            if self._can_hold(marker, where):
+                self.arguments(_words(options.replace("\\", "/"), where), where)
+        elif _CONDA_EXPORT.fullmatch(line):
+            self.declared.conda.append(line)
+        else:
+            self._requirement(_without_options(line), where)
+
+    def arguments(self, words: Iterable[str], where: str) -> None:
+        words = iter(words)
+        for word in words:
+            if not word.startswith("-"):
+                self._requirement(word, where)
+                continue
+            option, _, value = word.partition("=")
+            if word[:2] in _SHORT_OPTIONS:
+                option, value = _SHORT_OPTIONS[word[:2]], word[2:]
+            if option in _OPTIONS_WITH_VALUE:
+                self._option(option, value or next(words, ""), where)
+
+    def _option(self, option: str, value: str, where: str) -> None:
+        if option in ("--requirement", "--constraint"):
+            self._include(value, where, option == "--constraint")
+        elif option == "--editable":
+            self._requirement(value, where)
+        elif option in ("--index-url", "--extra-index-url"):
+            self.declared.add_index(value)
+        elif option == "--find-links":
+            self.declared.leave_out(f"--find-links {value}", "only indexes are searched")
+
+    def _include(self, name: str, where: str, constraints: bool) -> None:
+        path = self.folder / name
+        if "://" in name:
+            self.declared.leave_out(name, "init reads only the project's own files")
+        elif self.depth >= MAX_INCLUDE_DEPTH:
+            raise BadInput(f"{where}: includes are nested past the limit of {MAX_INCLUDE_DEPTH}.")
+        elif self.declared.holds(path) and path.is_file():
+            PipReader(self.declared, path.parent, constraints=constraints, depth=self.depth + 1).file(path)
+        else:
+            raise BadInput(f"{where}: the project has no file {name}.", "Add the file, or remove the line.")
+
+    def _requirement(self, text: str, where: str) -> None:
+        text = self.declared.without_secrets(text, where)
+        if "://" in text and has_token(text):
+            self.declared.leave_out(text, "its address holds a token")
+        elif built := _CONDA_BUILD.match(text):
+            self._add(self.declared.parse(built[1], where, firm=False))
+        elif re.match(r"[\w+]+://|git\+", text) and not text.startswith("file:"):
+            self._address(text, where)
+        elif re.match(r"\.|/|file:|[\w.-]+/|[\w.-]+\s*@\s*(file:|\.)|\S+\.(whl|tar\.gz|zip)$", text):
+            if self._can_hold(text.partition(";")[2], where):
+                self._local(text)
+        else:
+            self._add(self.declared.parse(_fetchable(text), where))
+
+    def _address(self, text: str, where: str) -> None:
+        address, *marker = re.split(r";\s+|\s+;", text, maxsplit=1)
+        url, _, fragment = address.strip().partition("#")
+        fields = parse_qs(fragment)
+        if not self._can_be_locked(url):
+            return
+        name = re.split(r"==|-\d", fields["egg"][0])[0] if "egg" in fields else _name_in(url)
+        kept = [f"{key}={fields[key][0]}" for key in ("subdirectory", "sha256") if key in fields]
+        url += f"#{'&'.join(kept)}" if kept else ""
+        self._add(self.declared.parse(" ; ".join([_fetchable(f"{name} @ {url}"), *marker]), where))
+
+    def _local(self, text: str) -> None:
+        name = re.sub(r"^([\w.-]+\s*@\s*)?(file:(//)?)?|[\[#;].*", "", text).strip()
+        # pip takes such a path from the working folder, which is usually the project's root.
+        for path in (self.declared.root / name, self.folder / name):
+            if self.declared.holds(path) and path.is_dir():
+                self.declared.own_folders.append(path.resolve())
+                extras = re.findall(r"[\w.-]+", text.partition("[")[2].partition("]")[0])
+                self.declared.extras_asked += [(path.resolve(), extra) for extra in extras]
+                return
+        self.declared.leave_out(text, "it is not a folder of the project")
+
+    def _add(self, stated: Stated) -> None:
+        if stated.name == "python":
+            self.declared.want_python(str(stated.requirement.specifier))
+        elif not stated.requirement.url or self._can_be_locked(stated.requirement.url):
+            (self.declared.constraints if self.constraints else self.declared.requirements).append(stated)
+
+    def _can_hold(self, marker: str, where: str) -> bool:
+        """Under any Python, since the project's is chosen later."""
+        marker = _without_options(marker)
+        parsed = self.declared.parse(f"it ; {marker}", where).requirement.marker if marker else None
+        return any(holds_in_image(parsed, python, where) for python in pythons_in_use())
+
+    def _can_be_locked(self, url: str) -> bool:
+        if re.match(r"git[+:]|https?:", url):
+            return True
+        self.declared.leave_out(url, "only git and http(s) addresses can be locked")
+        return False
+
+
+def logical_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Lines with their numbers, continued lines joined, and comments and blank lines gone."""
+    parts: list[str] = []
+    for number, line in enumerate([*text.split("\n"), ""], 1):
+        line = re.split(r"(?:^|\s)#", line, maxsplit=1)[0].rstrip()
+        parts.append(line.removesuffix("\\"))
+        if not line.endswith("\\"):
+            if whole := " ".join("".join(parts).split()):
+                yield number - len(parts) + 1, whole
+            parts = []
+
+
+def _without_options(text: str) -> str:
+    return re.split(r"\s--?[a-zA-Z]", text, maxsplit=1)[0].strip()
+
+
+def _words(line: str, where: str) -> list[str]:
+    try:
+        return shlex.split(line)
+    except ValueError:
+        raise BadInput(f"{where}: a quote is not closed.") from None
+
+
+def _fetchable(text: str) -> str:
+    """Git's own protocol has been turned off by the big hosts, and the scp form is no URL."""
+    text = re.sub(r"@\s*(git\+)?git://", "@ git+https://", text)
+    return re.sub(r"@\s*git\+(git@[\w.-]+):", r"@ git+ssh://\1/", text)
+
+
+def _name_in(url: str) -> str:
+    """The distribution's name, as far as an address tells it."""
+    path = PurePosixPath(unquote(url.partition("?")[0]))
+    if url.startswith("git"):
+        return PurePosixPath(re.sub(r"(/[^/@]+/[^/@]+)@.*", r"\1", str(path))).name.removesuffix(".git")
+    if "archive" in path.parts[1:]:
+        return path.parts[path.parts.index("archive", 1) - 1]
+    return re.split(r"-\d|\.tar|\.zip", path.name)[0]

@@ -1,0 +1,139 @@
+"""Makes a layer's index from its members as they pass by, while the layer is written or read."""
+
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from mmap import ACCESS_READ, mmap
+from tarfile import TarInfo
+from typing import IO
+
+from envbuild.base.errors import BadInput
+from envbuild.inspect import elf
+from envbuild.inspect.fatbin import FatbinReader
+from envbuild.inspect.index import MAX_ENTRIES, MAX_PATH, IndexEntry, as_text, cache_index, entry_path
+from envbuild.oci.store import Store
+
+Feed = Callable[[bytes], None]
+
+MAX_CONTENT = 16 << 20  # Of one file whose content is kept.
+MAX_INDEX_BYTES = 256 << 20
+_IN_MEMORY = 4 << 20
+_KEPT_OF_SEGMENT = 256 << 20  # TensorFlow 2.22's names end 124 MB into its library.
+
+# The small files that say what is installed, and how Python, the loader and the frameworks are set up.
+_CONTENT_KEPT = re.compile(
+    r"""(?:\.dist-info/(?:METADATA|RECORD|INSTALLER)
+        | (?:\.egg-info|/EGG-INFO)(?:/PKG-INFO|/requires\.txt)?
+        | -packages/[^/]+\.pth | /pyvenv\.cfg | /etc/conda/activate\.d/[^/]+\.sh
+        | ^/etc/(?:ld\.so\.(?:cache|conf|preload|conf\.d/[^/]+)|passwd)
+        | ^/(?:var/lib/dpkg/status|usr/share/doc/[^/]+/copyright|(?:etc|usr/lib)/os-release)
+        | /(?:build_info\.py|cuda_config\.h|cudnn_version\.h|torch/version\.py)
+    )$""",
+    re.VERBOSE,
+)
+_NEVER_LOADED = (".py", ".pyc", ".pyi", ".h", ".hpp", ".inc", ".txt", ".json", ".gz", ".a", ".o", ".cubin")
+
+
+class LayerScanner:
+    """One for each layer. It is not shared between threads."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._bytes = 0
+        self.entries: list[IndexEntry] = []
+
+    def add(self, member: TarInfo) -> Feed | None:
+        """Notes a member. If its bytes matter, returns a function to call with each chunk, in order."""
+        entry = IndexEntry(entry_path(member.name), "folder" if member.isdir() else "file")
+        if member.issym():
+            entry.kind, entry.target = "symlink", as_text(member.linkname[:MAX_PATH])
+        elif member.islnk():
+            entry.kind, entry.target = "hardlink", entry_path(member.linkname)
+        elif member.isreg():
+            entry.size = min(max(member.size, 0), 1 << 62)
+        self.entries.append(entry)
+        self._charge(len(entry.path) + len(entry.target))
+        if not entry.size or member.issparse():
+            return None
+        if entry.size <= MAX_CONTENT and _CONTENT_KEPT.search("/" + entry.path):
+            self._charge(entry.size)
+            return _Content(entry).feed
+        return None if entry.path.endswith(_NEVER_LOADED) else _Binary(entry, self._store, self._charge).feed
+
+    def save(self, diff_id: str) -> None:
+        cache_index(self._store, diff_id, self.entries)
+
+    def _charge(self, size: int) -> None:
+        self._bytes += size
+        if len(self.entries) > MAX_ENTRIES or self._bytes > MAX_INDEX_BYTES:
+            limit = f"{MAX_ENTRIES:,} files, or {MAX_INDEX_BYTES >> 20} MiB of names, headers and records"
+            raise BadInput(f"A layer is past the limit of {limit}.")
+
+
+class _Content:
+    def __init__(self, entry: IndexEntry) -> None:
+        self._entry = entry
+        self._data = bytearray()
+
+    def feed(self, chunk: bytes) -> None:
+        self._data += chunk
+        if len(self._data) == self._entry.size:
+            self._entry.content = bytes(self._data)
+
+
+class _Binary:
+    """Reads a file that may be ELF.
+
+    The dynamic table comes after the names that it points to, so those must be kept. A small file is kept in
+    memory. Of a big one, the loaded segments go to a sparse temporary file, less the GPU code that is most
+    of it.
+    """
+
+    def __init__(self, entry: IndexEntry, store: Store, charge: elf.Charge) -> None:
+        self._entry = entry
+        self._store = store
+        self._charge = charge
+        self._fed = 0
+        self._ignored = False
+        self._head = bytearray()
+        self._copy: IO[bytes] | None = None
+        self._ranges: list[tuple[int, int]] = []
+        self._gpu_code: FatbinReader | None = None
+
+    def feed(self, chunk: bytes) -> None:
+        if self._ignored or not chunk:
+            return
+        if self._fed < len(elf.MAGIC) and not elf.MAGIC.startswith(bytes(chunk[: 4 - self._fed]), self._fed):
+            self._ignored = True
+            return
+        gpu_code = self._gpu_code = self._gpu_code or FatbinReader()
+        start, self._fed = self._fed, self._fed + len(chunk)
+        only_gpu_code = gpu_code.feed(bytes(chunk))
+        if self._copy is None:
+            self._head += chunk
+            if _IN_MEMORY <= self._fed < self._entry.size:
+                self._start_copy()
+        elif not only_gpu_code and any(first < self._fed and start < last for first, last in self._ranges):
+            os.pwrite(self._copy.fileno(), chunk, start)
+        if self._fed == self._entry.size:
+            self._finish(gpu_code)
+
+    def _start_copy(self) -> None:
+        head = bytes(self._head)
+        self._head.clear()
+        self._ranges = [
+            (one.offset, one.offset + min(one.size, _KEPT_OF_SEGMENT)) for one in elf.segments(head)
+        ]
+        # The file has no name, so a killed build leaves nothing behind.
+        with self._store.scratch() as folder:
+            self._copy = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        self._copy.write(head)
+
+    def _finish(self, gpu_code: FatbinReader) -> None:
+        if self._copy is None:
+            self._entry.elf = elf.read_elf(bytes(self._head), gpu_code, self._charge)
+            return
+        self._copy.truncate(self._fed)
+        with self._copy, mmap(self._copy.fileno(), 0, access=ACCESS_READ) as data:
+            self._entry.elf = elf.read_elf(data, gpu_code, self._charge)

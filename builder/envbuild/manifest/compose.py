@@ -1,0 +1,148 @@
+"""Lays a manifest over the matrix's environment for its framework. The host plays no part."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from envbuild.base.blobs import key_of
+from envbuild.base.errors import BadInput
+from envbuild.manifest.schema import ProjectManifest
+from envbuild.manifest.tables import known_images
+from envbuild.matrix import catalogue
+from envbuild.matrix.frameworks import owning
+from envbuild.matrix.hosts import Host
+from envbuild.matrix.names import parse_python
+from envbuild.matrix.resolve import resolve
+from envbuild.model.environment import Base, Environment, PackageIndex
+from envbuild.model.versions import line_of, numbers
+
+# $NAME or ${NAME} in a variable's value. A second $ makes it text.
+REFERENCE = re.compile(r"(?P<escape>\$?)\$(?:\{(?P<braced>\w+)\}|(?P<bare>\w+))", re.ASCII)
+_COMPILERS = ("g++", "git", "libc6-dev", "make")
+
+
+def environment_of(manifest: ProjectManifest, folder_name: str) -> Environment:
+    start = _in_base(manifest) if manifest.framework_in_base else _from_matrix(manifest)
+    if manifest.tf1_api:
+        start = _with_tf1_api(start)
+    if manifest.nvcc:
+        start = _with_nvcc(start, has_base=bool(manifest.base))
+    command = manifest.command or start.command
+    indexes = (
+        PackageIndex(one.name, one.url, tuple(map(canonicalize_name, one.packages)))
+        for one in manifest.indexes
+    )
+    return replace(
+        start,
+        name=manifest.name or default_name(manifest, folder_name),
+        as_of=manifest.as_of or start.as_of,
+        constraints=start.constraints + manifest.constraints,
+        indexes=(*start.indexes, *indexes),
+        conda=start.conda + manifest.conda,
+        debian=tuple(
+            dict.fromkeys([*start.debian, *manifest.debian, *_COMPILERS * bool(manifest.extensions)])
+        ),
+        variables=_merged_variables(start.variables, manifest.variables),
+        base=manifest.base,
+        extensions=manifest.extensions,
+        setup=start.setup + manifest.setup,
+        copy=manifest.copy,
+        command=tuple(shlex.split(command)) if isinstance(command, str) else command,
+        checks=start.checks + manifest.checks,
+    )
+
+
+def _merged_variables(below: dict[str, str], own: dict[str, str]) -> dict[str, str]:
+    """Where a value refers to itself and the matrix sets that variable, it means the matrix's value."""
+
+    def extending(name: str) -> str:
+        return REFERENCE.sub(
+            lambda use: below[name] if name in use.groups() and not use["escape"] else use[0], own[name]
+        )
+
+    kept = {name: value for name, value in below.items() if name not in own}
+    return kept | {name: extending(name) if name in below else value for name, value in own.items()}
+
+
+def default_name(manifest: ProjectManifest, folder_name: str) -> str:
+    """A valid tag. The hash keeps apart two projects whose folders have one name."""
+    stem = re.sub(r"[^a-z0-9]+", "-", folder_name.lower())[:40].strip("-") or "project"
+    return f"{stem}-{key_of(replace(manifest, name=None, init_read={}))[:6]}"
+
+
+def _from_matrix(manifest: ProjectManifest) -> Environment:
+    """With the manifest's `pip` added."""
+    python = manifest.python and parse_python(manifest.python)
+    if owning(re.split(r"[^\w.-]", manifest.framework.strip())[0]):
+        return resolve([manifest.framework, *manifest.pip], Host(), python, manifest.as_of).environment
+    named = catalogue.environment(manifest.framework)
+    if python not in (None, named.python):
+        named = catalogue.environment(f"{named.name}-py{python}")
+    return replace(named, pip=(*named.pip, *_besides_the_framework(named, manifest)))
+
+
+def _in_base(manifest: ProjectManifest) -> Environment:
+    """The matrix's row describes the base as well as it can. Nothing of the row is installed."""
+    row = _from_matrix(replace(manifest, python=None, pip=()))
+    python = parse_python(manifest.python) if manifest.python else row.python
+    row = replace(row, python=python, pip=row.pip[:1], conda=(), debian=(), indexes=(), constraints=())
+    image = known_images().tensorflow_1
+    if manifest.base == image.reference:
+        row = replace(
+            row,
+            package=image.package,
+            stand_ins=(row.package, *row.stand_ins),
+            version=image.version,
+            pip=(f"{image.package}=={image.version}",),
+            python=image.python,
+            cuda=image.cuda,
+            cudnn=image.cudnn,
+            libraries=(image.library,),
+        )
+    pip = (*row.pip, *_besides_the_framework(row, manifest))
+    return replace(row, pip=pip, framework_in_base=True, needs_cuda_base=False, workarounds=())
+
+
+def _with_tf1_api(start: Environment) -> Environment:
+    if start.framework != "tensorflow" or start.base_kind is Base.FRAMEWORK or numbers(start.version) < (2,):
+        raise BadInput("`tf1_api` needs TensorFlow 2 from the matrix as the framework.", "Remove the key.")
+    if numbers(start.version) >= (2, 16):
+        # Keras 3 has neither tf.layers nor graph mode.
+        start = replace(
+            start,
+            pip=(*start.pip, f"tf-keras=={line_of(start.version)}.*"),
+            variables=start.variables | {"TF_USE_LEGACY_KERAS": "1"},
+        )
+    return replace(start, tf1_api=True)
+
+
+def can_have_nvcc(environment: Environment) -> bool:
+    """conda-forge has no compiler for CUDA 11 and older."""
+    return numbers(environment.cuda) >= (12,) and environment.base_kind is not Base.FRAMEWORK
+
+
+def _with_nvcc(start: Environment, *, has_base: bool) -> Environment:
+    if not can_have_nvcc(start):
+        image = "The base must bring it" if has_base else "Set `base` to a CUDA devel image"
+        raise BadInput(
+            f"`nvcc`: the compiler of CUDA {start.cuda} is in no package registry.",
+            f"{image} and remove the key, or choose a framework with CUDA 12 or newer.",
+        )
+    return replace(start, conda=(*start.conda, "cuda-nvcc-impl", f"cuda-version={line_of(start.cuda)}"))
+
+
+def _besides_the_framework(start: Environment, manifest: ProjectManifest) -> Iterator[str]:
+    """The framework under another name could be a CPU build, which would overwrite the right one."""
+    for requirement in map(Requirement, manifest.pip):
+        if owning(requirement.name) != start.framework:
+            yield str(requirement)
+        elif not requirement.specifier.contains(start.version):
+            raise BadInput(
+                f"`pip` asks for {requirement}, but the framework is {start.package} {start.version}.",
+                "Give the framework's version under `framework` alone.",
+                cause="python-package-conflict",
+            )

@@ -1,0 +1,72 @@
+"""Turns what a user typed for ENV into the environment to build."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from envbuild.base.documents import parse_yaml, read_text
+from envbuild.base.errors import BadInput
+from envbuild.base.terminal import say
+from envbuild.manifest.compose import environment_of
+from envbuild.manifest.schema import MANIFEST_FILE, NAME, ProjectManifest, is_path, mistakes
+from envbuild.matrix import catalogue
+from envbuild.model.environment import Environment
+
+
+@dataclass(frozen=True)
+class Project:
+    environment: Environment
+    folder: Path | None = None  # Where its envbuild.yaml and lock are. None for an environment of the matrix.
+
+
+def load_project(env: str) -> Project:
+    """`env` is a folder with an envbuild.yaml, that file itself, or the name of an environment."""
+    path = Path(env)
+    folder = path.parent if path.name == MANIFEST_FILE else path
+    if env and (folder / MANIFEST_FILE).exists():
+        project = parse_project(read_text(folder / MANIFEST_FILE), folder)
+        _warn_of_namesakes(project.environment.extensions, folder)
+        return project
+    if "/" in env or env in (".", "..", MANIFEST_FILE):
+        raise _no_manifest(folder)
+    try:
+        return Project(catalogue.environment(env))
+    except BadInput:
+        if env and folder.is_dir():
+            raise _no_manifest(folder) from None
+        raise
+
+
+def parse_project(text: str, folder: Path) -> Project:
+    """The project that `text` would describe as the envbuild.yaml of `folder`."""
+    origin = str(folder / MANIFEST_FILE)
+    manifest = parse_yaml(text, ProjectManifest, origin)
+    for mistake in mistakes(manifest):
+        line = _line_with(text, mistake.key, mistake.value)
+        raise BadInput(f"{origin}, line {line} ({mistake.key}): {mistake.problem}.", mistake.fix)
+    folder = folder.resolve()
+    return Project(environment_of(manifest, folder.name), folder)
+
+
+def _warn_of_namesakes(extensions: tuple[str, ...], folder: Path) -> None:
+    for name in extensions:
+        is_bare = not is_path(name) and re.fullmatch(NAME, name)
+        if is_bare and any((folder / name / file).exists() for file in ("setup.py", "pyproject.toml")):
+            say(
+                f"warning: the extension {name} is the index's package. "
+                f"Write ./{name} for the project's folder, or add a version to mean the package."
+            )
+
+
+def _no_manifest(folder: Path) -> BadInput:
+    if not folder.is_dir():
+        return BadInput(f"There is no folder {folder}.")
+    return BadInput(f"{folder} has no {MANIFEST_FILE}.", f"Write one with: envbuild init {folder}")
+
+
+def _line_with(text: str, key: str, value: str) -> int:
+    """The line of `value` under `key`, or else of the key."""
+    lines = list(enumerate(text.splitlines(), 1))
+    start = next((number for number, line in lines if line.lstrip().startswith(f"{key}:")), 1)
+    found = (number for number, line in lines[start - 1 :] if value in line and line.strip()[:1] != "#")
+    return next(found, start)

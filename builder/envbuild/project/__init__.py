@@ -1,1 +1,0 @@
-"""Users' manifests: envbuild.yaml, and the files that init reads to write one."""

@@ -1,0 +1,1 @@
+"""Builds the wheels of source-only packages."""

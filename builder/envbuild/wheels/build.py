@@ -1,0 +1,188 @@
+"""Builds the wheels of source-only packages, once, with the image's Python and never the host's compiler."""
+
+import shutil
+import tomllib
+import zipfile
+from collections.abc import Sequence
+from functools import partial
+from importlib.metadata import PathDistribution
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec.structs import replace
+from packaging.requirements import Requirement
+from packaging.utils import parse_wheel_filename
+from uv import find_uv_bin
+
+from envbuild.base.blobs import digest_of_file, key_of
+from envbuild.base.errors import BadInput
+from envbuild.base.terminal import say
+from envbuild.fetch.downloads import DownloadRecord, Downloads
+from envbuild.fetch.sources import Metadata, modern_requirement, read_metadata, unpack_source
+from envbuild.fetch.tools import unpack_python
+from envbuild.lock.pypi import pin_pypi
+from envbuild.lock.uv import shortened
+from envbuild.matrix.base_system import base_system
+from envbuild.model.lock import DIRECT, GIT, Lock, Package
+from envbuild.packages.entries import MTIME
+from envbuild.wheels.compilers import fetch_compilers, wheel_key
+from envbuild.wheels.isolation import require_permission, run_foreign
+
+Hook = Literal["requires", "metadata", "wheel"]
+
+_CALL_BACKEND = Path(__file__).with_name("call_backend.py")
+
+
+class _BuildSystem(msgspec.Struct, rename="kebab"):
+    requires: tuple[str, ...] = ("setuptools", "wheel")
+    build_backend: str = "setuptools.build_meta:__legacy__"
+    backend_path: tuple[str, ...] = ()
+
+
+class _BuildFailed(Exception):
+    pass
+
+
+def ensure_wheel(
+    downloads: Downloads, lock: Lock, package: Package, needed_by: tuple[str, ...] = ()
+) -> tuple[Path, str]:
+    """The wheel's file and its proper name. `needed_by` are the packages whose builds wait for this one."""
+    if package.filename.endswith(".whl"):
+        return downloads.fetch("pip", package), package.filename
+    _refuse_cycle(package, needed_by)
+    key = wheel_key(lock, package)
+    with downloads.lock(key):
+        built = downloads.read_record(DownloadRecord.WHEEL, key, tuple[str, str])
+        if not built or not downloads.has(built[0]):
+            with downloads.scratch() as folder:
+                wheel = next(_Build(downloads, lock, package, needed_by).run("wheel", folder).glob("*.whl"))
+                _check_name(package, parse_wheel_filename(wheel.name)[0])
+                built = digest_of_file(wheel), wheel.name
+                downloads.adopt(wheel, built[0])
+            downloads.write_record(DownloadRecord.WHEEL, key, built)
+    return downloads.path(built[0]), built[1]
+
+
+def build_metadata(
+    downloads: Downloads, lock: Lock, package: Package, needed_by: tuple[str, ...] = ()
+) -> Metadata:
+    """Asks the package's build backend, once. `lock` need have only its conda packages and tools."""
+    _refuse_cycle(package, needed_by)
+    address = downloads.address("pip", package) if package.source in (GIT, DIRECT) else ""
+    key = key_of(package.name, package.sha256, address.partition("#")[2], downloads.environment.python)
+    if not (metadata := downloads.read_record(DownloadRecord.METADATA, key, Metadata)):
+        with downloads.scratch() as folder:
+            output = _Build(downloads, lock, package, needed_by).run("metadata", folder)
+            wheel = next(output.glob("*.whl"), None)
+            places = zipfile.Path(wheel).iterdir() if wheel else output.iterdir()
+            info = next(place for place in places if place.name.endswith(".dist-info"))
+            metadata = read_metadata(PathDistribution(info))
+        _check_name(package, metadata.name)
+        downloads.write_record(DownloadRecord.METADATA, key, metadata)
+    return metadata
+
+
+def _refuse_cycle(package: Package, needed_by: tuple[str, ...]) -> None:
+    if package.name in needed_by:
+        chain = " needs ".join([*needed_by, package.name])
+        message = f"{package.name} has no wheel, and cannot be built without itself: {chain}."
+        raise BadInput(message, "Pin a version that has a wheel.", cause="python-package-conflict")
+
+
+def _check_name(package: Package, built: str) -> None:
+    if built != package.name:
+        fix = "If it lies in a folder of that archive, end the address with #subdirectory=FOLDER."
+        raise BadInput(f"The source of {package.name} builds another package, {built}.", fix)
+
+
+class _Build:
+    """envbuild fetches the source and the build requirements itself, so that the build needs no login."""
+
+    def __init__(
+        self, downloads: Downloads, lock: Lock, package: Package, needed_by: tuple[str, ...]
+    ) -> None:
+        require_permission(package.name)
+        self.downloads, self.lock, self.package = downloads, lock, package
+        self.chain = (*needed_by, package.name)
+        self.python = unpack_python(downloads, lock.conda)
+
+    def run(self, hook: Hook, folder: Path) -> Path:
+        """The folder with what the hook made."""
+        name = self.package.name
+        say(f"Building {name} from source" if hook == "wheel" else f"Asking {name}'s build what it requires")
+        try:
+            try:
+                return self._attempt(hook, folder / "plain", (), {"CC": "false", "CXX": "false"})
+            except _BuildFailed:
+                # Most source-only packages are pure Python, so the compilers are fetched only now.
+                # An extension must be compiled against the NumPy that it will run with.
+                locked = self.lock.conda + self.lock.pip
+                numpy = [f"numpy=={one.version}" for one in locked if one.name == "numpy"]
+                helpers = [*base_system().undeclared_build_requirements, *numpy]
+                helpers = [text for text in helpers if Requirement(text).name != name]
+                compilers = fetch_compilers(self.downloads, self.lock, folder)
+                return self._attempt(hook, folder / "compiled", helpers, compilers)
+        except _BuildFailed as failure:
+            message = f"{name} {self.package.version} has no wheel, and building it failed:\n{failure}"
+            fix = (
+                "Pin a version with a wheel, or list it under `extensions` with the Debian packages it needs."
+            )
+            raise BadInput(message, fix, cause="python-package-conflict") from None
+
+    def _attempt(self, hook: Hook, scratch: Path, helpers: Sequence[str], compilers: dict[str, str]) -> Path:
+        (output := scratch / "output").mkdir(parents=True)
+        tree = unpack_source(self.downloads, self.package, scratch)
+        build_system = _read_build_system(tree, self.package.name)
+        variables = {"SOURCE_DATE_EPOCH": str(MTIME), "PYTHONHASHSEED": "0"} | compilers
+
+        def call(hook: Hook) -> None:
+            script = scratch / "venv/bin/python", _CALL_BACKEND
+            arguments = tree, build_system.build_backend, hook, output, *build_system.backend_path
+            self._execute([*script, *arguments], scratch, variables)
+
+        requires = [*build_system.requires, *helpers]
+        self._install(requires, scratch)
+        call("requires")
+        asked = msgspec.json.decode((output / "requires.json").read_bytes(), type=list[str])
+        if more := [text for text in asked if text not in (*requires, *base_system().pip)]:
+            self._install([*requires, *more], scratch)
+        call(hook)
+        return output
+
+    def _install(self, requires: Sequence[str], scratch: Path) -> None:
+        wanted = tuple(map(modern_requirement, requires))
+        own = Downloads(
+            replace(self.downloads.environment, pip=wanted, constraints=(), stand_ins=(), indexes=())
+        )
+        describe = partial(build_metadata, own, self.lock, needed_by=self.chain)
+        try:
+            packages = pin_pypi(own, self.python, (), {}, describe)
+        except BadInput as error:
+            message = f"{self.package.name} has no wheel, and what builds it cannot be installed. {error}"
+            raise BadInput(message, "Pin a version that has a wheel.", cause=error.cause) from None
+        shutil.rmtree(wheels := scratch / "wheels", ignore_errors=True)
+        wheels.mkdir()
+        for package in packages:
+            file, filename = ensure_wheel(own, self.lock, package, self.chain)
+            (wheels / filename).symlink_to(file)
+        uv = [find_uv_bin(), "--quiet", "--offline", "--no-cache", "--no-config"]
+        self._execute(
+            [*uv, "venv", "--clear", "--no-project", f"--python={self.python}", "venv"], scratch, {}
+        )
+        install = "pip", "install", "--no-deps", "--no-index", "--python=venv/bin/python"
+        self._execute([*uv, *install, *sorted(wheels.iterdir())], scratch, {})
+
+    def _execute(self, command: Sequence[str | Path], scratch: Path, variables: dict[str, str]) -> None:
+        done = run_foreign(self.package.name, command, scratch, variables)
+        if done.returncode:
+            raise _BuildFailed(shortened(done.stdout.replace(str(scratch), "…")))
+
+
+def _read_build_system(tree: Path, name: str) -> _BuildSystem:
+    if not (path := tree / "pyproject.toml").is_file():
+        return _BuildSystem()
+    try:
+        return msgspec.convert(tomllib.loads(path.read_text("utf-8")).get("build-system", {}), _BuildSystem)
+    except ValueError as error:
+        raise BadInput(f"The pyproject.toml of {name} is malformed: {error}.") from None

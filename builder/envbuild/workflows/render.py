@@ -1,0 +1,20 @@
+"""Checks a lock against its sources, and writes a build context."""
+
+from pathlib import Path
+
+from envbuild.image.context import checked_context
+from envbuild.image.dockerfile import write_context
+from envbuild.manifest.project import Project
+from envbuild.model.lock import Lock
+from envbuild.oci.store import Store
+from envbuild.workflows.build import using_lock
+
+
+def render_context(project: Project, folder: Path, base: str | None, *, force: bool = False) -> None:
+    output = checked_context(folder, force=force)
+
+    def write(based: Project, lock: Lock) -> None:
+        with output.writing() as draft:
+            write_context(Store(), based, lock, draft)
+
+    using_lock(project, base, write)
