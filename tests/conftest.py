@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 pytest_plugins = [
+    "tests.support.privileges",
     "tests.support.mirror",
     "tests.support.rig",
     "tests.support.runtimes",

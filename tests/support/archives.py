@@ -44,12 +44,12 @@ def zip_of(files, compression=zipfile.ZIP_DEFLATED):
     return packed.getvalue()
 
 
-def wheel_of(name, version, files, requires=(), entry_points=None):
+def wheel_of(name, version, files, requires=(), entry_points=None, tag="py3-none-any"):
     info = f"{name.replace('-', '_')}-{version}.dist-info"
     needs = "".join(f"Requires-Dist: {requirement}\n" for requirement in requires)
     files = files | {
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
-        f"{info}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
     }
     if entry_points:
         files[f"{info}/entry_points.txt"] = f"[console_scripts]\n{entry_points}\n"

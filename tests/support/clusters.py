@@ -8,10 +8,10 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.support.privileges import needs_root
 from tests.support.servers import (
     free_port,
     listens,
-    needs_root,
     serving,
     short_folder,
     succeeds,
@@ -57,7 +57,7 @@ def output(program, *arguments, **options):
 @pytest.fixture(scope="session")
 def slurm():
     """The two GPUs of gpu1 are links to /dev/null: Slurm hands them out, and no driver answers for them."""
-    needs_root("Slurm")
+    needs_root("start Slurm")
     with short_folder() as folder, pytest.MonkeyPatch.context() as patch, ExitStack() as servers:
         folder.chmod(0o755)
         ports = {

@@ -18,8 +18,9 @@ import pytest
 
 import envbuild
 from tests.support.cli import ENVBUILD
+from tests.support.privileges import needs_root
 from tests.support.rig import docker, running_engine
-from tests.support.servers import TOOLS, free_port, listens, needs_root, serving, short_folder, succeeds
+from tests.support.servers import TOOLS, free_port, listens, serving, short_folder, succeeds
 
 UID, SECOND_GID = 4321, 4322
 
@@ -59,6 +60,7 @@ def unpacked(name):
 @contextmanager
 def running_current_engine():
     """Docker 28 or later, with containerd's store. Gives its address, which is also DOCKER_HOST."""
+    needs_root("start Docker")
     programs = unpacked("unstable") / "usr"
     with short_folder() as folder:
         (folder / "containerd.toml").write_text(
@@ -159,7 +161,7 @@ def _opening_the_way(scratch):
 @pytest.fixture
 def user():
     """With a second group, a range of subordinate ids, and an empty folder `work` in their home."""
-    needs_root("user account")
+    needs_root("act as other users")
     with short_folder() as folder:
         folder.chmod(0o755)
         home, files = folder / "home", folder / "etc"
@@ -215,7 +217,7 @@ def podman_user(user):
 @pytest.fixture
 def current_slurm(monkeypatch):
     """The controller alone. Its nodes are asleep, so jobs are accepted and never start."""
-    needs_root("Slurm")
+    needs_root("start Slurm")
     root = unpacked("unstable") / "usr"
     libraries = root / "lib/x86_64-linux-gnu"
     [plugins] = {path.parent for path in libraries.glob("slurm*/auth_none.so")}

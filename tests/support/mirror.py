@@ -15,6 +15,7 @@ from collections import Counter, defaultdict
 from contextlib import contextmanager
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import unquote
 
 import pytest
 
@@ -51,21 +52,25 @@ class Mirror:
         self.tamper = lambda path, handler, body: False  # True when it has answered in the mirror's place.
         self.wheels, self.condas, self.debs = defaultdict(list), {}, {}
 
-    def add_wheel(self, name, version, files=None, uploaded="2020-01-01", **options):
-        filename = f"{name.replace('-', '_')}-{version}-py3-none-any.whl"
+    def add_wheel(self, name, version, files=None, uploaded="2020-01-01", index="", **options):
+        """With `index`, the wheel is only in a second index, at /simple/INDEX/."""
+        filename = f"{name.replace('-', '_')}-{version}-{options.get('tag', 'py3-none-any')}.whl"
         data = wheel_of(name, version, files or {f"{name}.py": f"version = {version!r}\n"}, **options)
-        self._publish(name, filename, data, uploaded)
+        self._publish(f"{index}/{name}".lstrip("/"), filename, data, uploaded)
 
     def add_source(self, name, version, files):
         data = gzip.compress(tar_of({f"{name}-{version}/{path}": text for path, text in files.items()}))
         self._publish(name, f"{name}-{version}.tar.gz", data, "2020-01-01")
 
-    def _publish(self, name, filename, data, uploaded):
+    def _publish(self, page_path, filename, data, uploaded):
         self.files[f"/files/{filename}"] = data
         entry = {"filename": filename, "url": f"/files/{filename}", "hashes": {"sha256": sha256(data)}}
-        self.wheels[name].append(entry | {"size": len(data), "upload-time": f"{uploaded}T12:00:00Z"})
-        page = {"meta": {"api-version": "1.1"}, "name": name, "versions": [], "files": self.wheels[name]}
-        self.files[f"/simple/{name}/"] = json.dumps(page).encode()
+        (files := self.wheels[page_path]).append(
+            entry | {"size": len(data), "upload-time": f"{uploaded}T12:00:00Z"}
+        )
+        name = page_path.rpartition("/")[2]
+        page = {"meta": {"api-version": "1.1"}, "name": name, "versions": [], "files": files}
+        self.files[f"/simple/{page_path}/"] = json.dumps(page).encode()
 
     def add_conda(self, name, version, files=None, suffix=".conda"):
         filename = f"{name}-{version}-0{suffix}"
@@ -132,7 +137,7 @@ class Mirror:
         self.add_wheel("helper", "2.0", uploaded="2022-01-01")
 
     def answer(self, handler):
-        path = handler.path
+        path = unquote(handler.path)
         self.requests[path] += 1
         body = self.files.get(path)
         if self.tamper(path, handler, body):

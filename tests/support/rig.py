@@ -6,7 +6,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.support.servers import free_port, listens, needs_root, serving, short_folder, succeeds, tool
+from tests.support.privileges import needs_root
+from tests.support.servers import free_port, listens, serving, short_folder, succeeds, tool
 
 __all__ = ["docker", "docker_engine", "registry", "running_registry", "tool"]
 
@@ -21,7 +22,7 @@ def docker(*arguments, check=True, **options):
 @contextmanager
 def running_engine(program=None, more_settings=None):
     """Gives the engine's address, which is also DOCKER_HOST. It has no bridge: use --network none or host."""
-    needs_root("Docker engine")
+    needs_root("start Docker")
     with short_folder() as folder, pytest.MonkeyPatch.context() as patch:
         folder.chmod(0o711)  # For users who are not root, and for a remapped one.
         address = f"unix://{folder}/sock"

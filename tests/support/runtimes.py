@@ -4,13 +4,14 @@ import os
 
 import pytest
 
-from tests.support.servers import needs_root, short_folder, succeeds, tool
+from tests.support.privileges import needs_root
+from tests.support.servers import short_folder, succeeds, tool
 
 
 @pytest.fixture(scope="session")
 def podman_engine():
     """With storage of its own and no network but the host's."""
-    needs_root("Podman")
+    needs_root("start Podman")
     tool("podman")
     with short_folder() as folder, pytest.MonkeyPatch.context() as patch:
         (folder / "storage.conf").write_text(
@@ -30,6 +31,7 @@ def podman_engine():
 @pytest.fixture(scope="session")
 def apptainer_engine():
     """On PATH, and in a user namespace, as an unprivileged installation runs."""
+    needs_root("give Apptainer FUSE and user namespaces on any machine")
     with short_folder() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", os.environ["PATH"] + os.pathsep + os.path.dirname(tool("apptainer")))
         patch.setenv("APPTAINER_USERNS", "1")

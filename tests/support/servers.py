@@ -13,6 +13,9 @@ from pathlib import Path
 import pytest
 
 TOOLS = Path(__file__).parents[2] / ".tools/bin"
+# What root would install into the system, another user gets here. Some tests start these by name.
+if (_USER_TOOLS := TOOLS.parent / "user/bin").is_dir():
+    os.environ["PATH"] += f"{os.pathsep}{_USER_TOOLS}"
 _SEARCH_PATH = os.pathsep.join([str(TOOLS), "/usr/sbin", "/usr/bin", os.environ["PATH"]])
 
 
@@ -21,11 +24,6 @@ def tool(name):
     return shutil.which(name, path=_SEARCH_PATH) or pytest.fail(
         f"{name} is not installed. Run scripts/install-test-tools.", pytrace=False
     )
-
-
-def needs_root(what):
-    if os.geteuid() != 0:
-        pytest.fail(f"The tests start their own {what}, which needs root.", pytrace=False)
 
 
 def free_port():
