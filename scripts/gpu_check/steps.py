@@ -22,15 +22,15 @@ def run_step(name: str, python: Path, framework: str) -> None:
         finish(True, [finding(error.cause, error.message, error.fix)])
 
 
-def _check(python: Path, framework: str, *options: str) -> NoReturn:
-    from envbuild.check.on_host import run_probe
+def _check(python: Path, framework: str, soak_seconds: int = 0) -> NoReturn:
+    from envbuild.check.on_host import ProbeOptions, run_probe
 
-    report = run_probe(python, [f"--framework={framework}", *options])
+    report = run_probe(python, ProbeOptions(soak_seconds=soak_seconds, framework=framework))
     finish(True, report.findings, **report.fields())
 
 
 def _soak(python: Path, framework: str) -> NoReturn:
-    _check(python, framework, "--soak", f"--soak-seconds={SOAK_SECONDS}")
+    _check(python, framework, SOAK_SECONDS)
 
 
 def _doctor(python: Path, framework: str) -> None:

@@ -1,10 +1,12 @@
 """What the probe needs from the catalogue, the log rules and the fit rule, none of which it can import."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from envbuild import probe
 from envbuild.base.findings import causes
 from envbuild.matrix.cuda import toolkit, toolkits
 from envbuild.matrix.fit import driver_floor, fit, required_cuda, toolkit_library
@@ -15,7 +17,16 @@ from envbuild.model.environment import Environment, GpuLibrary
 from envbuild.model.versions import numbers
 from envbuild.probe.briefing import DRIVER, GPU
 
-_TOLD_OF_ENVIRONMENT = ("name", "framework", "version", "cuda", "cudnn")
+PROBE_FOLDER = Path(probe.__file__).parent
+
+_ENVIRONMENT_FIELDS = ("name", "framework", "version", "cuda", "cudnn")
+
+
+def probe_files(environment: Environment) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each file in an image's copy of the probe."""
+    for source in sorted(PROBE_FOLDER.rglob("*.py")):
+        yield str(source.relative_to(PROBE_FOLDER)), source.read_bytes()
+    yield "briefing.json", probe_config(environment)
 
 
 def probe_config(environment: Environment | None) -> bytes:
@@ -23,7 +34,7 @@ def probe_config(environment: Environment | None) -> bytes:
     libraries = {cuda: [toolkit_library(cuda)] for cuda in toolkits()}
     return msgspec.json.encode(
         {
-            "environment": environment and {key: getattr(environment, key) for key in _TOLD_OF_ENVIRONMENT},
+            "environment": environment and {key: getattr(environment, key) for key in _ENVIRONMENT_FIELDS},
             "fixes": {name: cause.fix for name, cause in causes().items()},
             "log_rules": log_rules(),
             "floors": {

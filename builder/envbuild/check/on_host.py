@@ -1,30 +1,58 @@
-"""Runs the probe on the host: its look at the driver alone, or all of it in a user's Python."""
+"""Starts the probe: on the driver alone, in a user's Python, or in an image that has no copy of it."""
 
 import os
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
-from envbuild import probe
 from envbuild.base.errors import BadInput
-from envbuild.check.config import probe_config
+from envbuild.check.config import PROBE_FOLDER, probe_config
 from envbuild.check.report import ProbeReport, parse_probe_report
 from envbuild.matrix.hosts import Host
 from envbuild.probe.briefing import Briefing
 from envbuild.probe.gpus import find_gpus
 from envbuild.probe.report import Report
-from envbuild.probe.runner import Runner
+from envbuild.probe.runner import STEP_SECONDS_WITH_JIT, Runner
+
+_MOUNTED_PROBE, _MOUNTED_CONFIG = "/envbuild-probe", "/envbuild-probe.json"
+_WITH_ITS_PYTHON = (
+    'for python in python python3; do command -v $python >/dev/null && exec $python "$@"; done; '
+    'echo "The image has no python on its PATH." >&2; exit 127'
+)
+
+
+@dataclass(frozen=True)
+class ProbeOptions:
+    """What the probe is asked to do."""
+
+    cpu: bool = False
+    soak_seconds: int = 0
+    timeout: int | None = None
+    framework: str | None = None
+    compiles_ptx: bool = False  # Steps then get longer. Outside an image the probe cannot tell this itself.
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        timeout = self.timeout or (STEP_SECONDS_WITH_JIT if self.compiles_ptx else None)
+        return (
+            "--json",
+            *(["--cpu"] if self.cpu else []),
+            *(["--soak", f"--soak-seconds={self.soak_seconds}"] if self.soak_seconds else []),
+            *([f"--timeout={timeout}"] if timeout else []),
+            *([f"--framework={self.framework}"] if self.framework else []),
+        )
 
 
 def survey_driver() -> ProbeReport:
     """Starts CUDA in a child process, which a broken driver may crash or hang."""
     report = Report("gpu", None)
-    with _briefing() as path:
+    with _config_file() as path:
         find_gpus(Runner(Briefing(str(path)), str(path.parent), None), report)
     return msgspec.convert(report.as_json(), ProbeReport)
 
@@ -35,14 +63,14 @@ def visible_part(host: Host, cuda: ProbeReport) -> Host:
     return seen if seen.gpus else host
 
 
-def run_probe(python: Path, options: Sequence[str]) -> ProbeReport:
+def run_probe(python: Path, options: ProbeOptions) -> ProbeReport:
     """With the environment's programs first on PATH, as if it were activated, and writing no bytecode."""
     variables = os.environ | {
         "PYTHONDONTWRITEBYTECODE": "1",
         "PATH": f"{python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
     }
-    with _briefing() as path:
-        command = [str(python), str(Path(probe.__file__).parent), "--json", "--briefing", str(path), *options]
+    with _config_file() as path:
+        command = [str(python), str(PROBE_FOLDER), f"--briefing={path}", *options.flags]
         with subprocess.Popen(
             command, env=variables, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         ) as child:
@@ -54,10 +82,20 @@ def run_probe(python: Path, options: Sequence[str]) -> ProbeReport:
 
 
 @contextmanager
-def _briefing() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="envbuild-doctor-") as folder:
-        path = Path(folder, "briefing.json")
+def mounted_probe(options: ProbeOptions) -> Iterator[tuple[dict[str, Path], tuple[str, ...]]]:
+    """For an image that envbuild did not build: what to mount, by its place inside, and the command."""
+    with _config_file() as path:
+        arguments = _MOUNTED_PROBE, f"--briefing={_MOUNTED_CONFIG}", *options.flags
+        mounts = {_MOUNTED_PROBE: PROBE_FOLDER, _MOUNTED_CONFIG: path}
+        yield mounts, ("sh", "-c", _WITH_ITS_PYTHON, "sh", *arguments)
+
+
+@contextmanager
+def _config_file() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="envbuild-probe-") as folder:
+        path = Path(folder, "config.json")
         path.write_bytes(probe_config(None))
+        path.chmod(0o644)  # For an image's own user.
         yield path
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 
 from envbuild.base.findings import Finding, finding
-from envbuild.probe.report import EVIDENCE_LINES, REQUIRED_CHECKS
+from envbuild.check import EVIDENCE_LINES, REQUIRED_CHECKS
 
 
 class Check(msgspec.Struct, frozen=True):

@@ -1,14 +1,12 @@
 """`envbuild doctor`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from envbuild.base.errors import Fault
 from envbuild.base.findings import is_ok
-from envbuild.base.terminal import say
 from envbuild.cli.options import Json
 from envbuild.cli.output import finish, show
 from envbuild.probe.text import table
@@ -43,24 +41,12 @@ def doctor(
       envbuild doctor
       envbuild doctor --python ~/venvs/speech --soak
     """
-    from envbuild.check.on_host import find_python, run_probe, survey_driver
     from envbuild.cli.output import probe_table
-    from envbuild.doctor.checks import audit_link, host_links, patience, probe_link
+    from envbuild.doctor.checks import check_machine
     from envbuild.doctor.report import findings_of, summary
 
-    interpreter = None if python is None else find_python(python)
-    cuda = survey_driver()
-    links, report = host_links(cuda, with_engines=engines), None
-    if interpreter:
-        say("Reading the environment's packages.")
-        links.append(audit_link(interpreter, cuda))
-    if interpreter or soak:
-        say(f"Running the checks{f', then a soak of {soak_seconds} s' if soak else ''}.")
-        options = ["--soak", f"--soak-seconds={soak_seconds}"] if soak else []
-        options += [f"--framework={framework}"] if framework else []
-        report = run_probe(interpreter or Path(sys.executable), options + patience(links))
-        links.append(probe_link(report, links))
-
+    done = check_machine(python, framework, soak_seconds if soak else 0, with_engines=engines)
+    links, report = done.checks, done.report
     findings = findings_of(links)
     text = table((link.status, link.name, link.detail) for link in links)
     if report and (report.device or report.soak):

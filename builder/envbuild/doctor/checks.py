@@ -1,20 +1,57 @@
-"""The links in their order, from the card to the framework."""
+"""Runs `doctor`'s checks in their order, from the card up to the framework."""
 
 import os
+import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from envbuild.audit import audit_python
 from envbuild.base.findings import Finding, causes
-from envbuild.check.on_host import started_by, visible_part
+from envbuild.base.terminal import say
+from envbuild.check.on_host import (
+    ProbeOptions,
+    find_python,
+    run_probe,
+    started_by,
+    survey_driver,
+    visible_part,
+)
 from envbuild.check.report import ProbeReport
 from envbuild.doctor.gpus import cards
 from envbuild.doctor.kernel import Kernel, kernel_log
 from envbuild.doctor.report import HostCheck, findings_of
 from envbuild.matrix.hosts import Host, detect_host, find_compat_package, is_newer_branch
-from envbuild.probe.runner import STEP_SECONDS_WITH_JIT, VISIBLE
+
+
+@dataclass(frozen=True)
+class Checkup:
+    checks: list[HostCheck]
+    report: ProbeReport | None  # If the probe ran, which takes a Python or a soak.
+
+    @property
+    def findings(self) -> list[Finding]:
+        return findings_of(self.checks)
+
+
+def check_machine(
+    python: str | None, framework: str | None, soak_seconds: int, *, with_engines: bool
+) -> Checkup:
+    interpreter = None if python is None else find_python(python)
+    cuda = survey_driver()
+    checks = host_links(cuda, with_engines=with_engines)
+    if interpreter:
+        say("Reading the environment's packages.")
+        checks.append(audit_link(interpreter, cuda))
+    elif not soak_seconds:
+        return Checkup(checks, None)
+    say(f"Running the checks{f', then a soak of {soak_seconds} s' if soak_seconds else ''}.")
+    compiles = any(one.cause == "compiled-at-start" for one in findings_of(checks))
+    options = ProbeOptions(soak_seconds=soak_seconds, framework=framework, compiles_ptx=compiles)
+    report = run_probe(interpreter or Path(sys.executable), options)
+    return Checkup([*checks, probe_link(report, checks)], report)
 
 
 def host_links(cuda: ProbeReport, root: Path = Path("/"), *, with_engines: bool = True) -> list[HostCheck]:
@@ -38,8 +75,8 @@ def _cuda_link(cuda: ProbeReport, in_container: bool) -> HostCheck:
     parts = [f"GPUs in sight: {len(cuda.gpus)}"]
     if cuda.driver:
         parts.append(f"driver {cuda.driver.version or 'of unknown version'}, up to CUDA {cuda.driver.cuda}")
-    if VISIBLE in os.environ:
-        parts.append(f"{VISIBLE}={os.environ[VISIBLE]!r}")
+    if (visible := os.environ.get("CUDA_VISIBLE_DEVICES")) is not None:
+        parts.append(f"CUDA_VISIBLE_DEVICES={visible!r}")
     findings = cuda.findings
     if not (cuda.driver or in_container):
         general = causes()["gpu-not-exposed"].fix
@@ -64,12 +101,6 @@ def _with_idle_package(found: Finding, host: Host) -> Finding:
         return found
     offer = f"This host also has the CUDA library of driver {package.driver}, for forward compatibility:"
     return replace(found, fix=f"{found.fix} {offer} try {package.folder} at the front of LD_LIBRARY_PATH.")
-
-
-def patience(below: Sequence[HostCheck]) -> list[str]:
-    """The probe's options. Outside an image it cannot tell that the driver first has to compile PTX."""
-    compiles = any(one.cause == "compiled-at-start" for one in findings_of(below))
-    return [f"--timeout={STEP_SECONDS_WITH_JIT}"] if compiles else []
 
 
 def probe_link(report: ProbeReport, below: Sequence[HostCheck]) -> HostCheck:

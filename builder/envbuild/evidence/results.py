@@ -16,11 +16,11 @@ import msgspec
 from envbuild.base.blobs import digest_of, hex_of
 from envbuild.base.files import write_whole
 from envbuild.base.terminal import say
+from envbuild.check import CHECKS, REQUIRED_CHECKS
 from envbuild.check.report import Check, GpuFound, ProbeReport
 from envbuild.matrix.hosts import Host
 from envbuild.model.versions import numbers
 from envbuild.oci.store import Store
-from envbuild.probe.report import CHECKS, REQUIRED_CHECKS
 
 _Line = Annotated[str, msgspec.Meta(pattern=r"\A[^\n]{0,200}\Z")]
 
