@@ -3,7 +3,6 @@
 import subprocess
 import sys
 import sysconfig
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -17,7 +16,8 @@ from envbuild.inspect.elf import read_elf
 from envbuild.inspect.fatbin import FatbinReader
 from envbuild.inspect.scan import LayerScanner
 from envbuild.inspect.tree import HostTree
-from envbuild.oci.store import Store
+from envbuild.oci.store import store_folder
+from envbuild.packages.entries import Entry
 from tests.support.binaries import fatbin, library
 
 REAL = [
@@ -40,10 +40,9 @@ TARGETS = st.lists(st.integers(30, 130), max_size=4, unique=True).map(sorted).ma
 
 
 def scanned(data, step):
-    scanner = LayerScanner(Store())
-    member = tarfile.TarInfo("lib.so")
-    member.size = len(data)
-    feed = scanner.add(member)
+    (scratch := store_folder() / "tmp").mkdir(parents=True, exist_ok=True)
+    scanner = LayerScanner(scratch)
+    feed = scanner.add(Entry("/lib.so", size=len(data)))
     for start in range(0, len(data), step):
         feed(data[start : start + step])
     return scanner.entries[0].elf

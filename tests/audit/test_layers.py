@@ -1,6 +1,8 @@
 """Reading layers, which are untrusted, and merging them."""
 
 import gzip
+import os
+import subprocess
 import tarfile
 from contextlib import suppress
 
@@ -91,6 +93,7 @@ def header(name, size=0, kind=tarfile.REGTYPE):
 REFUSED = {
     "path out of the root": (tar_of({"a/../../b": "1"}), "leaves the image's root"),
     "hard link out of the root": (tar_of({"a": Link("../b", tarfile.LNKTYPE)}), "leaves the image's root"),
+    "whiteout of the parent": (tar_of({"a/.wh...": ""}), "names no file"),
     "deep path": (tar_of({"a/" * 200 + "b": "1"}), "128 levels"),
     "cut short": (tar_of({"a.so": bytes(5000)})[:2000], "cut short"),
     "bad second header": (header("a") + b"x" * 1024, "header is damaged"),
@@ -106,6 +109,19 @@ REFUSED = {
 def test_a_malformed_layer_is_refused(store, tar, words):
     with pytest.raises(BadInput, match=words):
         merged(store, tar)
+
+
+def test_a_layer_reads_as_entries_with_their_times_and_sparse_files_whole(store, tmp_path):
+    with (tmp_path / "holes").open("wb") as holes:
+        holes.seek(3 << 20)
+        holes.write(b"middle")
+        holes.truncate(5 << 20)
+    os.mkfifo(tmp_path / "pipe")
+    tar = subprocess.check_output(["tar", "-cS", "--mtime=@77", "-C", tmp_path, "holes", "pipe"])
+    image = image_from(store, tar)
+    ((diff_id, layer),) = layers.list_layers(image)
+    found = [(one.path, one.mtime, one.read()) for one in layers.read_layer_entries(image, layer, diff_id)]
+    assert found == [("/holes", 77, (tmp_path / "holes").read_bytes())]
 
 
 def test_a_bomb_is_refused(store):
@@ -149,9 +165,11 @@ def test_a_layer_that_is_not_what_the_configuration_says_is_refused(store):
 def test_a_layer_is_read_once_and_a_damaged_record_is_made_again(store, monkeypatch):
     base = image_from(store, TF)
     assert audit_image(base, store, Host()) == []
-    opened, original = [], layers._opened
+    opened, original = [], layers.read_layer_entries
     monkeypatch.setattr(
-        layers, "_opened", lambda image, layer, *rest: opened.append(layer) or original(image, layer, *rest)
+        layers,
+        "read_layer_entries",
+        lambda image, layer, *rest: opened.append(layer) or original(image, layer, *rest),
     )
     derived = image_from(store, {"/usr/local/cuda": GONE}, base=base)
     assert audit_image(derived, store, Host())

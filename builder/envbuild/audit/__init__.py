@@ -2,8 +2,10 @@
 
 import os
 import posixpath
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -14,11 +16,11 @@ from envbuild.base.blobs import hex_of, key_of
 from envbuild.base.errors import BadInput
 from envbuild.base.findings import Finding
 from envbuild.base.paths import MATRICES
-from envbuild.inspect.index import INDEX_FORMAT
+from envbuild.inspect.index import INDEX_FORMAT, IndexEntry
 from envbuild.inspect.layers import read_indexes, verify_layers
 from envbuild.inspect.tree import HostTree, ImageTree, Tree
 from envbuild.matrix.hosts import Host
-from envbuild.oci.spec import Image
+from envbuild.oci.spec import Image, variables_in
 from envbuild.oci.store import Store, StoreRecord
 
 AUDIT_FORMAT = 1  # Raise it when a rule changes. A test holds the golden digest.
@@ -68,13 +70,18 @@ def _survey(image: Image, store: Store) -> Survey:
     platform = f"{image.config.get('os', 'linux')}/{image.config.get('architecture', 'amd64')}"
     if platform != "linux/amd64":
         raise BadInput(f"The image is for {platform[:40]}. The audit reads linux/amd64 images.")
+    return audit_layers(read_indexes(image, store), image.settings)
+
+
+def audit_layers(indexes: Iterable[list[IndexEntry]], config: Mapping[str, Any]) -> Survey:
+    """Audits layers by their indexes, lowest first. `config` holds an image's Env, Cmd and so on."""
     try:
-        settings = msgspec.convert(image.settings, _Settings)
+        settings = msgspec.convert(config, _Settings)
     except msgspec.ValidationError as error:
         raise BadInput(f"The image's configuration is malformed: {error}.") from None
-    tree = ImageTree(read_indexes(image, store))
-    home = image.variables.get("HOME") or _home(tree, (settings.user or "root").partition(":")[0])
-    system = System(tree, image.variables, is_image=True, home=home, workdir=settings.working_dir or "/")
+    tree, variables = ImageTree(indexes), variables_in(config)
+    home = variables.get("HOME") or _home(tree, (settings.user or "root").partition(":")[0])
+    system = System(tree, variables, is_image=True, home=home, workdir=settings.working_dir or "/")
     programs = (settings.entrypoint or [])[:1] + (settings.cmd or [])[:1]
     return survey_image(system, [one for one in programs if posixpath.basename(one).startswith("python")])
 

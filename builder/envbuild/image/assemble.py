@@ -8,16 +8,15 @@ import msgspec
 
 from envbuild.fetch.downloads import Downloads
 from envbuild.image.config import container_settings, labels
-from envbuild.image.guest.cuda_links import all_links
 from envbuild.image.layer import Layer, read_cached_layer, small_layer
-from envbuild.image.own_files import own_entries
+from envbuild.image.own_files import top_entries
 from envbuild.image.plan import PlannedLayer, plan_layers
 from envbuild.model.environment import Environment
 from envbuild.model.image_paths import IN_IMAGE
 from envbuild.model.lock import Lock
 from envbuild.oci import spec
 from envbuild.oci.store import Store
-from envbuild.packages.entries import MTIME, symlink
+from envbuild.packages.entries import MTIME
 
 _CREATED = datetime.fromtimestamp(MTIME, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
@@ -48,20 +47,17 @@ def assemble(
         from envbuild.image.package_layers import make_layers
 
         layers |= make_layers(store, downloads, lock, lacking, fresh=fresh, on_layer=announce)
-    links = all_links((link for layer in layers.values() for link in layer.cuda_links), IN_IMAGE.cuda_home)
-    own = [
-        *own_entries(downloads, lock, IN_IMAGE),
-        *(symlink(link, target) for link, target in links.items()),
-    ]
-    stack = [(layers[plan.key], plan.summary) for plan in plans]
-    stack.append((small_layer(store, own, fresh=fresh), "envbuild: entry point, check and lock"))
+    links = (link for layer in layers.values() for link in layer.cuda_links)
+    own = top_entries(downloads, lock, IN_IMAGE, links)
+    added = [(layers[plan.key], plan.summary) for plan in plans]
+    added.append((small_layer(store, own, fresh=fresh), "envbuild: entry point, check and lock"))
     config = {
         "architecture": environment.platform.architecture,
         "os": "linux",
         "created": _CREATED,
         "config": container_settings(environment, base.settings if base else {}),
     }
-    return _image(store, config, base, stack, labels(environment))
+    return _image(store, config, base, added, labels(environment))
 
 
 def with_layer(store: Store, image: spec.Image, layer: Layer, summary: str) -> spec.Image:
@@ -72,14 +68,14 @@ def _image(
     store: Store,
     config: dict[str, Any],
     below: spec.Image | None,
-    stack: Iterable[tuple[Layer, str]],
+    added: Iterable[tuple[Layer, str]],
     annotations: dict[str, str],
 ) -> spec.Image:
     descriptors = [spec.as_oci_layer(layer) for layer in below.manifest.layers] if below else []
     diff_ids = below.diff_ids if below else []
     # A base's history is its own, but there must be one line for each layer.
     history = list(below.config.get("history") or [{}] * len(diff_ids)) if below else []
-    for layer, summary in stack:
+    for layer, summary in added:
         descriptors.append(layer.descriptor)
         diff_ids.append(layer.diff_id)
         history.append({"created": _CREATED, "created_by": summary})

@@ -5,12 +5,11 @@ deflate bytes are copied in as they are. Nothing here depends on the number of c
 """
 
 import hashlib
-import posixpath
 import struct
 import tarfile
 import zlib
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from functools import cache
 from importlib.metadata import version
@@ -23,6 +22,7 @@ from envbuild.base.files import CHUNK
 from envbuild.base.parallel import cores, workers
 from envbuild.base.terminal import Advance
 from envbuild.image.guest.cuda_links import link_for
+from envbuild.inspect.index import cache_index
 from envbuild.inspect.scan import LayerScanner
 from envbuild.model import image_paths
 from envbuild.model.image_paths import IN_IMAGE
@@ -30,10 +30,15 @@ from envbuild.oci import spec
 from envbuild.oci.store import Store, StoreRecord
 from envbuild.packages.entries import MTIME, Entry, folder
 
+LAYER_FORMAT = 1  # Raise it when the same packages give other bytes. A test holds the golden digests.
+
 _BLOCK = CHUNK  # So that a big file's chunks are compressed as they come, without a copy.
 _BLOCKS_IN_FLIGHT = 4
 _LEVEL = 2
 _GZIP_HEADER = b"\x1f\x8b\x08\0\0\0\0\0\0\xff"
+_USTAR = struct.Struct("100s56sc100s88s167s")  # Name, numbers, type, link, magic and owners, name's prefix.
+_LONGEST_NAME, _LONGEST_PREFIX = 100, 155
+_CHECKSUM = slice(148, 155)
 
 
 class Layer(msgspec.Struct, frozen=True):
@@ -58,7 +63,7 @@ def read_cached_layer(store: Store, key: str) -> Layer | None:
 def ensure_layer(
     store: Store, key: str, entries: Iterable[Entry], *, fresh: bool, advance: Advance = lambda _: None
 ) -> Layer:
-    """The layer kept under `key`. Only if there is none, or for a `fresh` one, are `entries` read."""
+    """The layer cached under `key`. Only if there is none, or for a `fresh` one, are `entries` read."""
     with store.lock(key):
         if fresh or not (layer := read_cached_layer(store, key)):
             with workers(min(cores(), _BLOCKS_IN_FLIGHT)) as helpers:
@@ -67,40 +72,49 @@ def ensure_layer(
     return layer
 
 
+def with_parents(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Adds the missing folders, each before its content. Of two entries for a path, the first wins."""
+    seen = {""}
+
+    def parents_of(path: str) -> Iterator[Entry]:
+        if (parent := path.rpartition("/")[0]) not in seen:
+            yield from parents_of(parent)
+            seen.add(parent)
+            yield folder(parent, image_paths.SHARED_FOLDERS.get(parent, 0o755))
+
+    for entry in entries:
+        if entry.path not in seen:
+            yield from parents_of(entry.path)
+            seen.add(entry.path)
+            yield entry
+
+
 def _write(store: Store, entries: Iterable[Entry], helpers: Executor, advance: Advance) -> Layer:
-    """The first entry of a path wins, and missing folders are added. The audit's index is made on the way."""
-    scanner = LayerScanner(store)
-    written = {"/"}
-    links = set()
-
-    def add(entry: Entry) -> None:
-        if entry.path in written:
-            return
-        if (parent := posixpath.dirname(entry.path)) not in written:
-            add(folder(parent, image_paths.SHARED_FOLDERS.get(parent, 0o755)))
-        written.add(entry.path)
-        if link := link_for(entry.path, IN_IMAGE.prefix):
-            links.add(link)
-        header = tar_header(entry)
-        stream.write(encoded(header))
-        feed = scanner.add(header) or (lambda _: None)
-        if entry.deflated:
-            stream.splice(entry, feed)
-        else:
-            for chunk in entry.chunks:
-                stream.write(chunk)
-                feed(chunk)
-        stream.write(bytes(-entry.size % tarfile.BLOCKSIZE))
-
-    with store.writing() as blob:
+    """The audit's index is made in the same pass."""
+    with store.writing() as blob, store.scratch() as scratch:
+        scanner = LayerScanner(scratch)
         stream = _GzipMembers(blob, helpers, advance)
-        for entry in entries:
-            add(entry)
+        for entry in with_parents(entries):
+            stream.write(encoded(tar_header(entry)))
+            feed = scanner.add(entry) or (lambda _: False)
+            if entry.deflated:
+                stream.splice(entry, feed)
+            else:
+                for chunk in entry.chunks:
+                    stream.write(chunk)
+                    feed(chunk)
+            stream.write(bytes(-entry.size % tarfile.BLOCKSIZE))
         stream.write(bytes(2 * tarfile.BLOCKSIZE))
         stream.flush()
     diff_id = f"sha256:{stream.hash.hexdigest()}"
-    scanner.save(diff_id)
-    return Layer(blob.digest, blob.size, diff_id, stream.size, tuple(sorted(links)))
+    cache_index(store, diff_id, scanner.entries)
+    links = find_cuda_links((f"/{entry.path}" for entry in scanner.entries), IN_IMAGE.prefix)
+    return Layer(blob.digest, blob.size, diff_id, stream.size, links)
+
+
+def find_cuda_links(paths: Iterable[str], prefix: str) -> tuple[tuple[str, str], ...]:
+    """The links under CUDA_HOME that these installed files call for, with their targets."""
+    return tuple(sorted({link for path in paths if (link := link_for(path, prefix))}))
 
 
 def _member(block: bytes) -> bytes:
@@ -153,11 +167,6 @@ class _GzipMembers:
         self.advance(len(data))
 
 
-_USTAR = struct.Struct("100s56sc100s88s167s")  # Name, numbers, type, link, magic and owners, name's prefix.
-_LONGEST_NAME, _LONGEST_PREFIX = 100, 155
-_CHECKSUM = slice(148, 155)
-
-
 def tar_header(entry: Entry) -> tarfile.TarInfo:
     header = tarfile.TarInfo(entry.path[1:])
     header.type, header.mode, header.size, header.mtime = entry.kind, entry.mode, entry.size, MTIME
@@ -181,9 +190,6 @@ def encoded(header: tarfile.TarInfo) -> bytes:
     return bytes(block)
 
 
-LAYER_FORMAT = 1  # Raise it when the same packages give other bytes. A test holds the golden digests.
-
-
 @cache
 def layer_format() -> tuple[int, str, str]:
     """Part of every layer's key. ISA-L compresses the layers, and `installer` writes their scripts."""
@@ -191,6 +197,9 @@ def layer_format() -> tuple[int, str, str]:
 
 
 def small_layer(store: Store, entries: Sequence[Entry], *, fresh: bool) -> Layer:
-    """A layer of entries that are all in memory, kept by their content."""
-    content = [(entry.path, entry.kind, entry.mode, entry.link, entry.read()) for entry in entries]
-    return ensure_layer(store, key_of(layer_format(), content), entries, fresh=fresh)
+    """A layer of entries that are all in memory, cached by their content."""
+    return ensure_layer(store, content_key(entries), entries, fresh=fresh)
+
+
+def content_key(entries: Sequence[Entry]) -> str:
+    return key_of(layer_format(), [(one.path, one.kind, one.mode, one.link, one.read()) for one in entries])

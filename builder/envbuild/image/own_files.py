@@ -1,7 +1,7 @@
 """envbuild's own files in an image: the entry point, the check, the lock, and pip's guard."""
 
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import msgspec
@@ -12,6 +12,7 @@ from envbuild.base.templates import render
 from envbuild.check.config import probe_config
 from envbuild.fetch.downloads import Downloads
 from envbuild.image.config import login_path
+from envbuild.image.guest.cuda_links import all_links
 from envbuild.matrix.base_system import base_system
 from envbuild.matrix.frameworks import frameworks
 from envbuild.matrix.recipe import PRELOAD
@@ -24,6 +25,14 @@ from envbuild.packages.entries import Entry, file, folder, symlink
 
 GUEST = Path(__file__).parent / "guest"
 _PROBE = Path(__file__).parents[1] / "probe"
+
+
+def top_entries(
+    downloads: Downloads, lock: Lock, paths: InstallPaths, cuda_links: Iterable[tuple[str, str]]
+) -> list[Entry]:
+    """All that goes above the packages. `cuda_links` come from `find_cuda_links` on their files."""
+    links = all_links(cuda_links, paths.cuda_home)
+    return [*own_entries(downloads, lock, paths), *(symlink(link, target) for link, target in links.items())]
 
 
 def own_entries(downloads: Downloads, lock: Lock, paths: InstallPaths) -> Iterator[Entry]:

@@ -1,9 +1,10 @@
-"""Makes the layers that the store lacks. Downloading, unpacking, compiling and compressing all overlap."""
+"""Writes locked packages as layers or folders. Downloading, unpacking, compiling and writing overlap."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, as_completed
+from concurrent.futures import Future, as_completed
 from pathlib import Path
 from threading import Semaphore
+from typing import TypeVar
 
 from envbuild.base.parallel import cores, once, workers
 from envbuild.base.terminal import Advance, progress
@@ -21,6 +22,8 @@ from envbuild.packages.entries import Entry
 from envbuild.packages.wheel import wheel_entries
 from envbuild.wheels.build import ensure_wheel
 
+T = TypeVar("T")
+
 _MOST_LAYERS_AT_ONCE = 12  # Each holds about 40 MB.
 
 
@@ -28,15 +31,35 @@ def make_layers(
     store: Store,
     downloads: Downloads,
     lock: Lock,
-    planned: Sequence[PlannedLayer],
+    plans: Sequence[PlannedLayer],
     *,
     fresh: bool,
     on_layer: Callable[[PlannedLayer, Layer], None],
 ) -> dict[str, Layer]:
-    """The layers by key. `on_layer` is called with each as soon as it exists, roughly bottom first."""
+    def write(plan: PlannedLayer, entries: Iterator[Entry], advance: Advance) -> Layer:
+        return ensure_layer(store, plan.key, entries, fresh=fresh, advance=advance)
+
+    return write_packages(downloads, lock, plans, IN_IMAGE.prefix, write, on_done=on_layer)
+
+
+def write_packages(
+    downloads: Downloads,
+    lock: Lock,
+    plans: Sequence[PlannedLayer],
+    prefix: str,
+    write: Callable[[PlannedLayer, Iterator[Entry], Advance], T],
+    *,
+    on_done: Callable[[PlannedLayer, T], None] = lambda *_: None,
+    label: str = "Assembling",
+) -> dict[str, T]:
+    """Calls `write` with the entries of each plan, on several threads. Returns its results by key.
+
+    `write` reports its progress in packed bytes; the report raises once another plan has failed.
+    `on_done` gets each result as soon as it exists, on the caller's thread.
+    """
     missing = [
         (plan.kind, package)
-        for plan in planned
+        for plan in plans
         for package in plan.packages
         if package.is_download and not downloads.has(package.digest)
     ]
@@ -44,9 +67,9 @@ def make_layers(
     missing.sort(key=lambda item: item[1].name != "python")
     slots = Semaphore(min(cores() + 1, _MOST_LAYERS_AT_ONCE))
     with (
-        progress("Assembling", sum(plan.packed_size for plan in planned)) as assembled,
+        progress(label, sum(plan.packed_size for plan in plans)) as assembled,
         progress("Downloading", sum(package.size for _, package in missing)) as downloaded,
-        workers(len(planned)) as builders,
+        workers(len(plans)) as builders,
         workers(CONNECTIONS) as network,
         workers(cores()) as compilers,
     ):
@@ -54,42 +77,31 @@ def make_layers(
             package: network.submit(downloads.fetch, kind, package, network.watching(downloaded))
             for kind, package in missing
         }
-        contents = Contents(downloads, lock, IN_IMAGE.prefix, compilers)
+        python = downloads.environment.python
+        interpreter = once(lambda: unpack_bare_python(downloads, lock.conda))
 
-        def make(plan: PlannedLayer) -> Layer:
+        def read_package(plan: PlannedLayer, package: Package) -> Iterator[Entry]:
+            if plan.kind == "conda":
+                return conda_entries(*fetch_conda_archive(downloads, package), prefix, python)
+            return wheel_entries(ensure_wheel(downloads, lock, package)[0], package.name, prefix, python)
+
+        def read_plan(plan: PlannedLayer) -> Iterator[Entry]:
+            if plan.kind == "debian":
+                return system_entries((one.name, downloads.fetch("debian", one)) for one in plan.packages)
+            entries = (entry for package in plan.packages for entry in read_package(plan, package))
+            return with_bytecode(entries, interpreter, python, compilers)
+
+        def write_plan(plan: PlannedLayer) -> T:
             for package in fetches.keys() & plan.packages:
                 fetches[package].result()
             with slots, _Share(network.watching(assembled), plan.packed_size) as advance:
                 advance(0)
-                return ensure_layer(store, plan.key, contents.of(plan), fresh=fresh, advance=advance)
+                return write(plan, read_plan(plan), advance)
 
-        making = {builders.submit(make, plan): plan for plan in planned}
-        layers = {}
-        for done in as_completed(making):
-            layers[making[done].key] = done.result()
-            on_layer(making[done], done.result())
-        return layers
-
-
-class Contents:
-    """The entries of each planned layer."""
-
-    def __init__(self, downloads: Downloads, lock: Lock, prefix: str, compilers: Executor) -> None:
-        self.downloads, self.lock, self.prefix, self.compilers = downloads, lock, prefix, compilers
-        self.python = downloads.environment.python
-        self.interpreter = once(lambda: unpack_bare_python(downloads, lock.conda))
-
-    def of(self, plan: PlannedLayer) -> Iterator[Entry]:
-        if plan.kind == "debian":
-            return system_entries((one.name, self.downloads.fetch("debian", one)) for one in plan.packages)
-        entries = (entry for package in plan.packages for entry in self._installed(plan, package))
-        return with_bytecode(entries, self.interpreter, self.python, self.compilers)
-
-    def _installed(self, plan: PlannedLayer, package: Package) -> Iterator[Entry]:
-        if plan.kind == "conda":
-            return conda_entries(*fetch_conda_archive(self.downloads, package), self.prefix, self.python)
-        wheel, _ = ensure_wheel(self.downloads, self.lock, package)
-        return wheel_entries(wheel, package.name, self.prefix, self.python)
+        writing = {builders.submit(write_plan, plan): plan for plan in plans}
+        for done in as_completed(writing):
+            on_done(writing[done], done.result())
+        return {plan.key: done.result() for done, plan in writing.items()}
 
 
 class _Share:

@@ -79,21 +79,28 @@ def project_entries(files: Selection, destination: str, label: str) -> Iterator[
                     )
 
 
+def read_copied(root: Path, wanted: Iterable[str], destination: str) -> tuple[str, Iterator[Entry]]:
+    """The key and the entries of the files that `copy` names. The files are read only if the entries are."""
+    return _read_selection(select_copied(root.resolve(), wanted), destination, "`copy`")
+
+
+def read_source(root: Path, source: str, destination: str) -> tuple[str, Iterator[Entry]]:
+    """The same for the folder `source` of the project at `root`, to be compiled as an extension."""
+    if not (folder := (root / source).resolve()).is_dir():
+        raise BadInput(f"The extension {source} is not a folder in {root}.")
+    return _read_selection(select_source(root.resolve(), folder), destination, f"The extension {source}")
+
+
 def project_layer(
     store: Store, root: Path, wanted: Iterable[str], destination: str, *, fresh: bool = False
 ) -> Layer:
-    return _files_layer(store, select_copied(root.resolve(), wanted), destination, "`copy`", fresh)
+    return ensure_layer(store, *read_copied(root, wanted, destination), fresh=fresh)
 
 
 def source_layer(store: Store, root: Path, source: str, destination: str, *, fresh: bool = False) -> Layer:
-    """The folder `source` of the project at `root`, for compiling as an extension."""
-    if not (folder := (root / source).resolve()).is_dir():
-        raise BadInput(f"The extension {source} is not a folder in {root}.")
-    files = select_source(root.resolve(), folder)
-    return _files_layer(store, files, destination, f"The extension {source}", fresh)
+    return ensure_layer(store, *read_source(root, source, destination), fresh=fresh)
 
 
-def _files_layer(store: Store, files: Selection, destination: str, label: str, fresh: bool) -> Layer:
+def _read_selection(files: Selection, destination: str, label: str) -> tuple[str, Iterator[Entry]]:
     report_files(files, label)
-    key = key_of(layer_format(), destination, files_key(files))
-    return ensure_layer(store, key, project_entries(files, destination, label), fresh=fresh)
+    return key_of(layer_format(), destination, files_key(files)), project_entries(files, destination, label)

@@ -5,17 +5,11 @@ from typing import Literal
 import msgspec
 
 from envbuild.base.blobs import hex_of
-from envbuild.base.errors import BadInput
 from envbuild.oci.store import Store, StoreRecord
 
 INDEX_FORMAT = 1  # Raise it when the same layer gives another index. A test holds the golden digest.
 
 MAX_ENTRIES = 1_000_000
-MAX_PATH = 4096
-MAX_DEPTH = 128
-
-WHITEOUT = ".wh."
-OPAQUE = ".wh..wh..opq"
 
 
 class Kernels(msgspec.Struct, frozen=True, array_like=True):
@@ -51,24 +45,9 @@ class IndexEntry(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     content: bytes | None = None
 
 
-class _Kept(msgspec.Struct):
+class _Record(msgspec.Struct):
     format: int
     entries: list[IndexEntry]
-
-
-def entry_path(name: str) -> str:
-    """A tar member's name as a path from the root."""
-    parts: list[str] = []
-    for part in as_text(name).split("/"):
-        if part == "..":
-            if not parts:
-                raise BadInput(f"A layer holds {name[:200]!r}, which leaves the image's root.")
-            parts.pop()
-        elif part and part != ".":
-            parts.append(part)
-    if len(name) > MAX_PATH or len(parts) > MAX_DEPTH:
-        raise BadInput(f"A layer holds a path past the limit of {MAX_PATH} characters or {MAX_DEPTH} levels.")
-    return "/".join(parts)
 
 
 def as_text(name: str) -> str:
@@ -77,9 +56,9 @@ def as_text(name: str) -> str:
 
 
 def cache_index(store: Store, diff_id: str, entries: list[IndexEntry]) -> None:
-    store.write_record(StoreRecord.LAYER_INDEX, hex_of(diff_id), _Kept(INDEX_FORMAT, entries))
+    store.write_record(StoreRecord.LAYER_INDEX, hex_of(diff_id), _Record(INDEX_FORMAT, entries))
 
 
 def read_cached_index(store: Store, diff_id: str) -> list[IndexEntry] | None:
-    kept = store.read_record(StoreRecord.LAYER_INDEX, hex_of(diff_id), _Kept)
-    return kept.entries if kept and kept.format == INDEX_FORMAT else None
+    record = store.read_record(StoreRecord.LAYER_INDEX, hex_of(diff_id), _Record)
+    return record.entries if record and record.format == INDEX_FORMAT else None

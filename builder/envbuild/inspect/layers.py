@@ -1,14 +1,11 @@
-"""Reads layers as streams, within limits, and checks them against their digests."""
+"""Reads an image's layers as entries, within limits, and checks them against their digests."""
 
 import hashlib
 import io
 import os
-import posixpath
-import re
 import tarfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from typing import IO, cast
+from collections.abc import Iterable, Iterator
+from typing import IO, Any, cast
 
 import zstandard
 from isal import igzip
@@ -18,29 +15,60 @@ from envbuild.base.errors import BadInput
 from envbuild.base.files import CHUNK
 from envbuild.base.parallel import cores, workers
 from envbuild.base.terminal import Advance, progress
-from envbuild.inspect.index import MAX_ENTRIES, OPAQUE, WHITEOUT, IndexEntry, entry_path, read_cached_index
+from envbuild.inspect.index import MAX_ENTRIES, IndexEntry, cache_index, read_cached_index
 from envbuild.inspect.scan import MAX_CONTENT, LayerScanner
 from envbuild.oci.spec import Descriptor, Image
 from envbuild.oci.store import Store
-from envbuild.packages.entries import ISAL_ERROR
+from envbuild.packages.entries import (
+    KINDS,
+    MAX_DEPTH,
+    MAX_PATH,
+    WHITEOUT,
+    Entry,
+    Malformed,
+    named,
+    read_tar,
+    reading,
+    whiteout_target,
+)
 
 MAX_LAYERS = 1000
-MAX_HEADER = 64 << 10
 # A layer may unpack to this many bytes, plus this many times its own size. Real ones grow 2 to 5 times.
 UNPACKED_ALLOWANCE = 1 << 30
 MAX_GROWTH = 100
 _MAX_THREADS = 8
+_UNREADABLE = "Layer {} cannot be read"
 
-_MALFORMED = (
-    *(tarfile.TarError, igzip.BadGzipFile, ISAL_ERROR, zstandard.ZstdError),
-    *(EOFError, ValueError, IndexError, OverflowError, RecursionError),  # tarfile lets these through.
-)
+
+def read_layer_entries(
+    image: Image, layer: Descriptor, diff_id: str, advance: Advance = lambda _: None
+) -> Iterator[Entry]:
+    """A layer's members, less its root, devices and pipes. Whiteouts stay files: see `whiteout_target`.
+
+    The diff id is checked after the last one, so trust nothing until the iterator has ended.
+    A path may lead through a link, which whoever writes it to disk must not follow.
+    """
+    with image.blob(layer.digest).open("rb") as file, reading(layer.digest, _UNREADABLE):
+        unpacked = _Unpacked(file, advance)
+        stream = io.BufferedReader(unpacked, CHUNK)
+        for entry, member in read_tar(stream, _layer_path) if stream.peek(1) else ():
+            if entry.path != "/" and entry.kind in KINDS:
+                entry.mtime = int(min(max(0, member.mtime), 1 << 40))
+                chunks = unpacked.counting(entry.chunks) if member.issparse() else entry.chunks
+                entry.chunks = named(chunks, layer.digest, _UNREADABLE)
+                yield entry
+        while stream.read(CHUNK):
+            pass
+    if f"sha256:{unpacked.hash.hexdigest()}" != diff_id:
+        raise _mismatch(layer)
 
 
 def read_indexes(image: Image, store: Store) -> list[list[IndexEntry]]:
-    """Each layer's entries, lowest layer first. Layers with no kept index are scanned, in parallel."""
-    layers = dict(zip(_diff_ids(image), image.manifest.layers, strict=True))
-    found = {diff_id: kept for diff_id in layers if (kept := read_cached_index(store, diff_id)) is not None}
+    """Each layer's entries, lowest layer first. Layers with no cached index are scanned, in parallel."""
+    layers = dict(list_layers(image))
+    found = {
+        diff_id: cached for diff_id in layers if (cached := read_cached_index(store, diff_id)) is not None
+    }
     unread = sorted(layers.keys() - found.keys(), key=lambda diff_id: -layers[diff_id].size)
     total = sum(layers[diff_id].size for diff_id in unread)
     with progress("Reading layers", total) as advance, workers(min(cores(), _MAX_THREADS)) as pool:
@@ -53,7 +81,7 @@ def read_indexes(image: Image, store: Store) -> list[list[IndexEntry]]:
 
 
 def verify_layers(image: Image, store: Store) -> None:
-    """A kept result must not vouch for a damaged copy of its layer, such as one in an OCI folder."""
+    """A cached result must not vouch for a damaged copy of its layer, such as one in an OCI folder."""
 
     def is_intact(layer: Descriptor) -> bool:
         path = image.blob(layer.digest)
@@ -74,30 +102,26 @@ def verify_layers(image: Image, store: Store) -> None:
 def read_files(image: Image, paths: Iterable[str]) -> dict[str, bytes]:
     """The content of those `paths` that are small regular files. Links are not followed.
 
-    Layers are read from the top, and only until every path is settled.
+    Layers are read from the top, and only until every path is found or known to be deleted.
     """
-    wanted = {entry_path(path): path for path in paths}
+    wanted = {_layer_path(path): path for path in paths}
     found: dict[str, bytes] = {}
-    for layer in reversed(image.manifest.layers):
+    for diff_id, layer in reversed(list_layers(image)):
         if not wanted:
             break
         hidden = set()
-        with _opened(image, layer) as stream:
-            for member in stream.members():
-                path = entry_path(member.name)
-                folder, name = posixpath.split(path)
-                if path in wanted and member.isreg() and not member.issparse() and member.size <= MAX_CONTENT:
-                    found[wanted[path]] = b"".join(stream.chunks(member.size))
-                if name.startswith(WHITEOUT):
-                    path = folder if name == OPAQUE else posixpath.join(folder, name.removeprefix(WHITEOUT))
-                elif member.isdir():
-                    continue
-                hidden |= {one for one in wanted if not path or f"{one}/".startswith(f"{path}/")}
+        for entry in read_layer_entries(image, layer, diff_id):
+            if entry.path in wanted and entry.kind == tarfile.REGTYPE and entry.size <= MAX_CONTENT:
+                found[wanted[entry.path]] = entry.read()
+            if (deleted := whiteout_target(entry.path)) or entry.kind != tarfile.DIRTYPE:
+                start = (deleted or entry.path).rstrip("/") + "/"
+                hidden |= {path for path in wanted if f"{path}/".startswith(start)}
         wanted = {path: asked for path, asked in wanted.items() if path not in hidden}
     return found
 
 
-def _diff_ids(image: Image) -> list[str]:
+def list_layers(image: Image) -> list[tuple[str, Descriptor]]:
+    """Each layer with its diff id, lowest first."""
     if len(image.manifest.layers) > MAX_LAYERS:
         raise BadInput(f"The image is past the limit of {MAX_LAYERS:,} layers.")
     try:
@@ -106,7 +130,7 @@ def _diff_ids(image: Image) -> list[str]:
         diff_ids = []
     if len(diff_ids) != len(image.manifest.layers) or not all(isinstance(one, str) for one in diff_ids):
         raise BadInput("The image's configuration does not list the layers of its manifest.")
-    return diff_ids
+    return list(zip(diff_ids, image.manifest.layers, strict=True))
 
 
 def _within_limit(layers: Iterable[list[IndexEntry]]) -> list[list[IndexEntry]]:
@@ -118,18 +142,32 @@ def _within_limit(layers: Iterable[list[IndexEntry]]) -> list[list[IndexEntry]]:
 
 def _scan(image: Image, layer: Descriptor, diff_id: str, store: Store, advance: Advance) -> list[IndexEntry]:
     with store.lock(f"index {diff_id}"):
-        if (kept := read_cached_index(store, diff_id)) is not None:
-            return kept
-        scanner = LayerScanner(store)
-        with _opened(image, layer, advance) as stream:
-            for member in stream.members():
-                if feed := scanner.add(member):
-                    for chunk in stream.chunks(member.size):
-                        feed(chunk)
-        if stream.digest != diff_id:
-            raise _mismatch(layer)
-        scanner.save(diff_id)
+        if (cached := read_cached_index(store, diff_id)) is not None:
+            return cached
+        with store.scratch() as scratch:
+            scanner = LayerScanner(scratch)
+            for entry in read_layer_entries(image, layer, diff_id, advance):
+                if feed := scanner.add(entry):
+                    all(map(feed, entry.chunks))
+        cache_index(store, diff_id, scanner.entries)
         return scanner.entries
+
+
+def _layer_path(name: str) -> str:
+    """Unlike a package's, a layer's member may have a name that is absolute or holds `..`."""
+    parts: list[str] = []
+    for part in name.split("/"):
+        if part == "..":
+            if not parts:
+                raise Malformed(f"{name[:200]!r} leaves the image's root")
+            parts.pop()
+        elif "\0" in part or part in (WHITEOUT, f"{WHITEOUT}.", f"{WHITEOUT}.."):
+            raise Malformed(f"{name[:200]!r} names no file")
+        elif part and part != ".":
+            parts.append(part)
+    if len(name) > MAX_PATH or len(parts) > MAX_DEPTH:
+        raise Malformed(f"a path is past the limit of {MAX_PATH} characters or {MAX_DEPTH} levels")
+    return "/" + "/".join(parts)
 
 
 def _mismatch(layer: Descriptor) -> BadInput:
@@ -140,93 +178,37 @@ def _mismatch(layer: Descriptor) -> BadInput:
     )
 
 
-class _Unpacked:
-    """A layer's tar stream, for `tarfile` to read the headers from. It only moves forward."""
+class _Unpacked(io.RawIOBase):
+    """A layer's tar, hashed and limited in size as it is read."""
 
-    def __init__(self, source: IO[bytes], limit: int, moved: Callable[[], None]) -> None:
-        self._source = source
-        self._limit = limit
-        self._moved = moved
-        self._hash = hashlib.sha256()
-        self._unpacked = 0
-        self._buffer = io.BytesIO()
-        self._position = 0
-        self._last_header = b""
+    def __init__(self, file: io.BufferedReader, advance: Advance) -> None:
+        self._file, self._advance = file, advance
+        self._source = cast(io.BufferedIOBase, _decompressed(file))
+        self._room = UNPACKED_ALLOWANCE + MAX_GROWTH * os.fstat(file.fileno()).st_size
+        self._reported = 0
+        self.hash = hashlib.sha256()
 
-    @property
-    def digest(self) -> str:
-        return "sha256:" + self._hash.hexdigest()
+    def readable(self) -> bool:
+        return True
 
-    def members(self) -> Iterator[tarfile.TarInfo]:
-        if self._refill():
-            archive = tarfile.TarFile(fileobj=cast(IO[bytes], self), encoding="utf-8")
-            while member := archive.next():
-                archive.members.clear()  # type: ignore[attr-defined]
-                if len(archive.pax_headers) > 100 or member.size < 0:
-                    raise ValueError("a header is out of bounds")
-                yield member
-            # tarfile takes a damaged header for the end of the archive.
-            if self._last_header.strip(b"\0"):
-                raise ValueError("a tar header is damaged")
-        while self._refill():
-            pass
+    def readinto(self, buffer: Any) -> int:
+        size = self._source.readinto(buffer)
+        self.hash.update(memoryview(buffer)[:size])
+        self._count(size)
+        return size
 
-    def chunks(self, size: int) -> Iterator[bytes]:
-        while size > 0:
-            if not (chunk := self._buffer.read(min(size, CHUNK))) and not self._refill():
-                raise EOFError("it is cut short")
-            size -= len(chunk)
-            self._position += len(chunk)
+    def counting(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """For a sparse file, whose holes take no room in the tar."""
+        for chunk in chunks:
+            self._count(len(chunk))
             yield chunk
 
-    def read(self, size: int) -> bytes:
-        if not 0 <= size <= MAX_HEADER:
-            raise ValueError(f"a tar header is past the limit of {MAX_HEADER >> 10} KiB")
-        data = self._buffer.read(size)
-        while len(data) < size and self._refill():
-            data += self._buffer.read(size - len(data))
-        # Before Python 3.11.10, tarfile takes quadratic time over a run of digits.
-        if size > tarfile.BLOCKSIZE and re.search(rb"(?<!\d)\d{512}", data):
-            raise ValueError("a tar header is malformed")
-        self._position += len(data)
-        self._last_header = data if size > 1 else b""
-        return data
-
-    def tell(self) -> int:
-        return self._position
-
-    def seek(self, position: int) -> None:
-        if position < self._position:
-            raise ValueError("a tar header points backwards")
-        for _ in self.chunks(position - self._position):
-            pass
-
-    def _refill(self) -> bool:
-        data = self._source.read(CHUNK)
-        self._hash.update(data)
-        self._unpacked += len(data)
-        if self._unpacked > self._limit:
-            raise ValueError(f"it unpacks to more than {MAX_GROWTH} times its size")
-        self._buffer = io.BytesIO(data)
-        self._moved()
-        return bool(data)
-
-
-@contextmanager
-def _opened(image: Image, layer: Descriptor, advance: Advance = lambda _: None) -> Iterator[_Unpacked]:
-    with image.blob(layer.digest).open("rb") as file:
-        reported = 0
-
-        def moved() -> None:
-            nonlocal reported
-            advance(file.tell() - reported)
-            reported = file.tell()
-
-        limit = UNPACKED_ALLOWANCE + MAX_GROWTH * os.fstat(file.fileno()).st_size
-        try:
-            yield _Unpacked(_decompressed(file), limit, moved)
-        except _MALFORMED as error:
-            raise BadInput(f"Layer {layer.digest} cannot be read: {error}.") from None
+    def _count(self, size: int) -> None:
+        self._room -= size
+        if self._room < 0:
+            raise Malformed(f"it unpacks to more than {MAX_GROWTH} times its size")
+        self._advance(self._file.tell() - self._reported)
+        self._reported = self._file.tell()
 
 
 def _decompressed(file: io.BufferedReader) -> IO[bytes]:

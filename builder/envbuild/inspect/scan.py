@@ -2,27 +2,28 @@
 
 import os
 import re
+import tarfile
 import tempfile
 from collections.abc import Callable
 from mmap import ACCESS_READ, mmap
-from tarfile import TarInfo
-from typing import IO
+from pathlib import Path
+from typing import IO, Literal
 
 from envbuild.base.errors import BadInput
 from envbuild.inspect import elf
 from envbuild.inspect.fatbin import FatbinReader
-from envbuild.inspect.index import MAX_ENTRIES, MAX_PATH, IndexEntry, as_text, cache_index, entry_path
-from envbuild.oci.store import Store
+from envbuild.inspect.index import MAX_ENTRIES, IndexEntry, as_text
+from envbuild.packages.entries import MAX_PATH, Entry
 
-Feed = Callable[[bytes], None]
+Feed = Callable[[bytes], bool]  # It returns False once further chunks no longer matter.
 
-MAX_CONTENT = 16 << 20  # Of one file whose content is kept.
+MAX_CONTENT = 16 << 20  # Of one file whose content goes into the index.
 MAX_INDEX_BYTES = 256 << 20
 _IN_MEMORY = 4 << 20
-_KEPT_OF_SEGMENT = 256 << 20  # TensorFlow 2.22's names end 124 MB into its library.
+_MAX_SEGMENT = 256 << 20  # TensorFlow 2.22's names end 124 MB into its library.
 
 # The small files that say what is installed, and how Python, the loader and the frameworks are set up.
-_CONTENT_KEPT = re.compile(
+_INDEXED_CONTENT = re.compile(
     r"""(?:\.dist-info/(?:METADATA|RECORD|INSTALLER)
         | (?:\.egg-info|/EGG-INFO)(?:/PKG-INFO|/requires\.txt)?
         | -packages/[^/]+\.pth | /pyvenv\.cfg | /etc/conda/activate\.d/[^/]+\.sh
@@ -32,37 +33,38 @@ _CONTENT_KEPT = re.compile(
     )$""",
     re.VERBOSE,
 )
+_KINDS: dict[bytes, Literal["file", "folder", "symlink", "hardlink"]] = {
+    tarfile.REGTYPE: "file",
+    tarfile.DIRTYPE: "folder",
+    tarfile.SYMTYPE: "symlink",
+    tarfile.LNKTYPE: "hardlink",
+}
 _NEVER_LOADED = (".py", ".pyc", ".pyi", ".h", ".hpp", ".inc", ".txt", ".json", ".gz", ".a", ".o", ".cubin")
 
 
 class LayerScanner:
-    """One for each layer. It is not shared between threads."""
+    """Collects one layer's index in `entries`. Large binaries are copied to `scratch` while they are read."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
         self._bytes = 0
         self.entries: list[IndexEntry] = []
 
-    def add(self, member: TarInfo) -> Feed | None:
-        """Notes a member. If its bytes matter, returns a function to call with each chunk, in order."""
-        entry = IndexEntry(entry_path(member.name), "folder" if member.isdir() else "file")
-        if member.issym():
-            entry.kind, entry.target = "symlink", as_text(member.linkname[:MAX_PATH])
-        elif member.islnk():
-            entry.kind, entry.target = "hardlink", entry_path(member.linkname)
-        elif member.isreg():
-            entry.size = min(max(member.size, 0), 1 << 62)
-        self.entries.append(entry)
-        self._charge(len(entry.path) + len(entry.target))
-        if not entry.size or member.issparse():
+    def add(self, entry: Entry) -> Feed | None:
+        """Records an entry. If its bytes matter, returns the function to call with each chunk, in order."""
+        target = entry.link[1:] if entry.kind == tarfile.LNKTYPE else entry.link[:MAX_PATH]
+        size = min(entry.size, 1 << 62)
+        indexed = IndexEntry(as_text(entry.path[1:]), _KINDS[entry.kind], size, as_text(target))
+        self.entries.append(indexed)
+        self._charge(len(indexed.path) + len(indexed.target))
+        if not size:
             return None
-        if entry.size <= MAX_CONTENT and _CONTENT_KEPT.search("/" + entry.path):
-            self._charge(entry.size)
-            return _Content(entry).feed
-        return None if entry.path.endswith(_NEVER_LOADED) else _Binary(entry, self._store, self._charge).feed
-
-    def save(self, diff_id: str) -> None:
-        cache_index(self._store, diff_id, self.entries)
+        if size <= MAX_CONTENT and _INDEXED_CONTENT.search(entry.path):
+            self._charge(size)
+            return _Content(indexed).feed
+        return (
+            None if entry.path.endswith(_NEVER_LOADED) else _Binary(indexed, self._scratch, self._charge).feed
+        )
 
     def _charge(self, size: int) -> None:
         self._bytes += size
@@ -76,10 +78,11 @@ class _Content:
         self._entry = entry
         self._data = bytearray()
 
-    def feed(self, chunk: bytes) -> None:
+    def feed(self, chunk: bytes) -> bool:
         self._data += chunk
         if len(self._data) == self._entry.size:
             self._entry.content = bytes(self._data)
+        return True
 
 
 class _Binary:
@@ -90,9 +93,9 @@ class _Binary:
     of it.
     """
 
-    def __init__(self, entry: IndexEntry, store: Store, charge: elf.Charge) -> None:
+    def __init__(self, entry: IndexEntry, scratch: Path, charge: elf.Charge) -> None:
         self._entry = entry
-        self._store = store
+        self._scratch = scratch
         self._charge = charge
         self._fed = 0
         self._ignored = False
@@ -101,12 +104,12 @@ class _Binary:
         self._ranges: list[tuple[int, int]] = []
         self._gpu_code: FatbinReader | None = None
 
-    def feed(self, chunk: bytes) -> None:
+    def feed(self, chunk: bytes) -> bool:
         if self._ignored or not chunk:
-            return
+            return not self._ignored
         if self._fed < len(elf.MAGIC) and not elf.MAGIC.startswith(bytes(chunk[: 4 - self._fed]), self._fed):
             self._ignored = True
-            return
+            return False
         gpu_code = self._gpu_code = self._gpu_code or FatbinReader()
         start, self._fed = self._fed, self._fed + len(chunk)
         only_gpu_code = gpu_code.feed(bytes(chunk))
@@ -118,16 +121,14 @@ class _Binary:
             os.pwrite(self._copy.fileno(), chunk, start)
         if self._fed == self._entry.size:
             self._finish(gpu_code)
+        return True
 
     def _start_copy(self) -> None:
         head = bytes(self._head)
         self._head.clear()
-        self._ranges = [
-            (one.offset, one.offset + min(one.size, _KEPT_OF_SEGMENT)) for one in elf.segments(head)
-        ]
+        self._ranges = [(one.offset, one.offset + min(one.size, _MAX_SEGMENT)) for one in elf.segments(head)]
         # The file has no name, so a killed build leaves nothing behind.
-        with self._store.scratch() as folder:
-            self._copy = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+        self._copy = tempfile.TemporaryFile(dir=self._scratch, buffering=0)  # noqa: SIM115
         self._copy.write(head)
 
     def _finish(self, gpu_code: FatbinReader) -> None:

@@ -13,8 +13,9 @@ from stat import S_ISDIR, S_ISREG
 from envbuild.base.errors import BadInput
 from envbuild.inspect import elf
 from envbuild.inspect.fatbin import FatbinReader
-from envbuild.inspect.index import MAX_ENTRIES, OPAQUE, WHITEOUT, Elf, IndexEntry, as_text
+from envbuild.inspect.index import MAX_ENTRIES, Elf, IndexEntry, as_text
 from envbuild.inspect.scan import MAX_CONTENT
+from envbuild.packages.entries import whiteout_target
 
 MAX_LINKS = 40  # As in Linux.
 # Path components that may be looked up in one image, and for each of its files. Real audits take a tenth.
@@ -120,13 +121,14 @@ class ImageTree(Tree):
         # Whiteouts hide only what lower layers brought, wherever in the layer they stand.
         additions = []
         for entry in entries:
-            path, _, name = entry.path.rpartition("/")
-            if not name.startswith(WHITEOUT):
+            deleted = whiteout_target(entry.path)
+            path, _, name = (deleted or entry.path).rpartition("/")
+            if not deleted:
                 additions.append((path, name, entry))
-            elif isinstance(folder := self._walk(path, follow_last=name != OPAQUE)[1], dict):
-                if name == OPAQUE:
+            elif isinstance(folder := self._walk(path, follow_last=bool(name))[1], dict):
+                if not name:
                     folder.clear()
-                folder.pop(name.removeprefix(WHITEOUT), None)
+                folder.pop(name, None)
         last_path, folder = None, self._root
         for path, name, entry in additions:
             if path != last_path:

@@ -1,12 +1,16 @@
-"""One installed file, and the guards that every package's files pass through."""
+"""`Entry`, one file on its way from an archive to a layer or a folder, and the checks on untrusted archives.
+
+Packages and image layers are both read with `read_tar`.
+"""
 
 import lzma
 import os
 import posixpath
+import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +18,7 @@ from typing import IO, TypeVar, cast
 
 import msgspec
 import zstandard
-from isal import isal_zlib
+from isal import igzip, isal_zlib
 
 from envbuild.base.errors import BadInput
 from envbuild.base.files import CHUNK
@@ -24,15 +28,27 @@ T = TypeVar("T")
 # Every file gets this time, 2000-01-01. Bytecode records it, and zip files cannot hold one before 1980.
 MTIME = 946_684_800
 
+KINDS = tarfile.REGTYPE, tarfile.DIRTYPE, tarfile.SYMTYPE, tarfile.LNKTYPE
+
 MAX_FILES = 500_000
 MAX_EXPANSION = 200
 ALWAYS_ALLOWED_BYTES = 256 << 20
 MAX_BYTES_IN_MEMORY = 128 << 20
 MAX_PATH = 4096
-MAX_DEPTH = 256
+MAX_DEPTH = 128
+MAX_HEADER = 64 << 10
 TOO_LARGE = f"it unpacks to over {MAX_EXPANSION} times its size or {MAX_FILES:,} files"
 
-ISAL_ERROR = cast(type[Exception], isal_zlib.error)  # Its stub declares an instance.
+# In a layer, an empty file named .wh.NAME deletes NAME of lower layers, and OPAQUE empties its folder.
+WHITEOUT = ".wh."
+OPAQUE = ".wh..wh..opq"
+
+_REFUSED = "The package {} is refused"
+_DAMAGE = (
+    *(tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, zstandard.ZstdError),
+    *(igzip.BadGzipFile, cast(type[Exception], isal_zlib.error), msgspec.DecodeError),
+    *(ValueError, LookupError, EOFError, OverflowError, RuntimeError),  # tarfile lets these through.
+)
 
 
 class Malformed(ValueError):
@@ -51,6 +67,7 @@ class Entry:
     # The same content as raw deflate, each piece beside what it inflates to. Use this or `chunks`.
     deflated: Iterable[tuple[bytes, bytes]] | None = None
     crc: int = 0
+    mtime: int = MTIME  # Only the entries of an existing layer have another.
 
     def read(self) -> bytes:
         if self.size > MAX_BYTES_IN_MEMORY:
@@ -76,6 +93,14 @@ def folder(path: str, mode: int = 0o755) -> Entry:
     return Entry(path, tarfile.DIRTYPE, mode)
 
 
+def whiteout_target(path: str) -> str | None:
+    """The path that a whiteout deletes, or its folder with a final slash if it empties that. Else None."""
+    parent, slash, name = path.rpartition("/")
+    if not name.startswith(WHITEOUT):
+        return None
+    return f"{parent}/" if name == OPAQUE else parent + slash + name.removeprefix(WHITEOUT)
+
+
 def under(root: str, name: str) -> str:
     """Where an archive's member lands."""
     parts = [part for part in name.split("/") if part not in ("", ".")]
@@ -87,7 +112,7 @@ def under(root: str, name: str) -> str:
         or len(parts) > MAX_DEPTH
     ):
         raise Malformed(f"the path {name[:200]!r} leaves its folder or is too long")
-    if any(part.startswith(".wh.") for part in parts):
+    if any(part.startswith(WHITEOUT) for part in parts):
         raise Malformed(f"{name!r} would delete files from the image")
     return "/".join((root, *parts))
 
@@ -100,46 +125,90 @@ def chunks_of(stream: IO[bytes], size: int, most: int = CHUNK) -> Iterator[bytes
         yield chunk
 
 
-class _Member(tarfile.TarInfo):
-    def _proc_member(self, archive: tarfile.TarFile) -> tarfile.TarInfo:
-        # tarfile reads an extended header whole, whatever size it claims.
-        if self.size < 0 or (
-            self.size > CHUNK and self.type not in (*tarfile.REGULAR_TYPES, tarfile.LNKTYPE)
-        ):
-            raise Malformed("a tar header has an impossible size")
-        return super()._proc_member(archive)  # type: ignore[misc, no-any-return]
+class _TarStream:
+    """What `tarfile` reads headers from. It only moves forwards, and bounds what a header may claim."""
+
+    def __init__(self, source: IO[bytes]) -> None:
+        self._source = source
+        self._position = 0
+        self.last_header = b""
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        for chunk in chunks_of(self._source, size):
+            self._position += len(chunk)
+            yield chunk
+
+    def content(self, member: tarfile.TarInfo) -> Iterator[bytes]:
+        done = 0
+        extents = cast(list[tuple[int, int]] | None, member.sparse)
+        for start, size in [(0, member.size)] if extents is None else [*extents, (member.size, 0)]:
+            if not done <= start <= start + size <= member.size:
+                if size:
+                    raise Malformed("a sparse file's map is out of order")
+                continue
+            yield from (bytes(min(CHUNK, start - at)) for at in range(done, start, CHUNK))
+            yield from self.chunks(size)
+            done = start + size
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= MAX_HEADER:
+            raise Malformed(f"a tar header is past the limit of {MAX_HEADER >> 10} KiB")
+        data = self._source.read(size)
+        while len(data) < size and (more := self._source.read(size - len(data))):
+            data += more
+        # Before Python 3.11.10, tarfile takes quadratic time over a run of digits.
+        if size > tarfile.BLOCKSIZE and re.search(rb"(?<!\d)\d{512}", data):
+            raise Malformed("a tar header is malformed")
+        self._position += len(data)
+        self.last_header = data if size > 1 else b""
+        return data
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, position: int) -> None:
+        if position < self._position:
+            raise Malformed("a tar header points backwards")
+        for _ in self.chunks(position - self._position):
+            pass
+
+
+def read_tar(source: IO[bytes], place: Callable[[str], str]) -> Iterator[tuple[Entry, tarfile.TarInfo]]:
+    """Each member as an entry, beside its header. `place` checks a member's name and gives its path."""
+    stream = _TarStream(source)
+    archive = tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8")
+    while member := archive.next():
+        archive.members.clear()  # type: ignore[attr-defined]
+        if len(archive.pax_headers) > 100 or member.size < 0:
+            raise Malformed("a tar header is out of bounds")
+        entry = Entry(place(member.name), member.type, member.mode & 0o7777, owner=(member.uid, member.gid))
+        if member.isreg():
+            entry.kind, entry.size, entry.chunks = tarfile.REGTYPE, member.size, stream.content(member)
+        elif member.issym():
+            entry.link = member.linkname
+        elif member.islnk():
+            entry.link = place(member.linkname)
+        yield entry, member
+    if stream.last_header.strip(b"\0"):  # tarfile takes a damaged header for the end of the archive.
+        raise Malformed("a tar header is damaged")
 
 
 def tar_entries(stream: IO[bytes], root: str) -> Iterator[Entry]:
-    """Reads forwards only, and takes content straight from `stream`, past tarfile's own buffers."""
-    with tarfile.open(fileobj=stream, mode="r:", tarinfo=_Member) as archive:
-        for member in archive:
-            entry = Entry(under(root, member.name), member.type, member.mode & 0o7777)
-            entry.owner = member.uid, member.gid
-            if member.isreg():
-                content = archive.extractfile(member) if member.issparse() else None
-                entry.kind, entry.size = tarfile.REGTYPE, member.size
-                entry.chunks = chunks_of(content or stream, member.size)
-            elif member.issym():
-                entry.link = member.linkname
-            elif member.islnk():
-                entry.link = under(root, member.linkname)
-            elif not member.isdir():
-                raise Malformed(f"{member.name!r} is a device or a pipe")
-            if entry.path != root:
-                yield entry
+    """The members of a package's tar, placed under `root`."""
+    for entry, member in read_tar(stream, lambda name: under(root, name)):
+        if entry.kind not in KINDS:
+            raise Malformed(f"{member.name!r} is a device or a pipe")
+        if entry.path != root:
+            yield entry
 
 
 @contextmanager
-def reading(name: str) -> Iterator[None]:
+def reading(name: str, wording: str = _REFUSED) -> Iterator[None]:
     """Turns whatever a damaged archive raises into one error that names it."""
     try:
         yield
-    except (
-        ValueError, KeyError, EOFError, RuntimeError, tarfile.TarError, zipfile.BadZipFile,
-        lzma.LZMAError, zlib.error, ISAL_ERROR, zstandard.ZstdError, msgspec.DecodeError,
-    ) as error:  # fmt: skip
-        raise BadInput(f"The package {name} is refused: {error or type(error).__name__}.") from None
+    except _DAMAGE as error:
+        raise BadInput(f"{wording.format(name)}: {error or type(error).__name__}.") from None
 
 
 def unpacked_limit(packed_size: int) -> int:
@@ -175,8 +244,9 @@ def guarded(entries: Iterable[Entry], name: str, packed_size: int) -> Iterator[E
             yield entry
 
 
-def named(pieces: Iterable[T], name: str) -> Iterator[T]:
-    with reading(name):
+def named(pieces: Iterable[T], name: str, wording: str = _REFUSED) -> Iterator[T]:
+    """`reading` for content, whose errors are raised wherever it is consumed."""
+    with reading(name, wording):
         yield from pieces
 
 
