@@ -17,12 +17,12 @@ from tests.support.servers import short_folder
 
 DOWNLOAD = """
 import sys
-from envbuild.fetch.downloads import CONNECTIONS, Downloads
+from envbuild.fetch.downloads import CONNECTIONS, Downloads, Origins
 from envbuild.workflows.lock import ensure_lock
 from envbuild.base.parallel import workers
 from envbuild.manifest.project import load_project
 project = load_project(sys.argv[1])
-downloads = Downloads(project.environment)
+downloads = Downloads(Origins.of(project.environment))
 files = sorted(ensure_lock(project).lock.installed(), key=lambda item: -item[1].size)
 with workers(CONNECTIONS) as pool:
     list(pool.map(lambda item: downloads.fetch(*item), files))

@@ -10,7 +10,7 @@ import subprocess
 from uv import find_uv_bin
 
 from benchmarks.measuring import measure
-from envbuild.fetch.downloads import Downloads
+from envbuild.fetch.downloads import Downloads, Origins
 from envbuild.image.debian_system import system_entries
 from envbuild.image.layer import ensure_layer
 from envbuild.manifest.project import load_project
@@ -49,7 +49,7 @@ def prepare(env, context):
     """Writes the peers' context, from the one that `envbuild render` gives."""
     assert envbuild("render", env, "-o", context).returncode == 0
     project, store = load_project(env), Store()
-    lock, downloads = ensure_lock(project).lock, Downloads(project.environment)
+    lock, downloads = ensure_lock(project).lock, Downloads(Origins.of(project.environment))
     base = system_entries((package.name, downloads.fetch("debian", package)) for package in lock.base)
     shutil.copy(store.path(ensure_layer(store, "base", base, fresh=True).digest), context / "debian.tar.gz")
     (context / "debian").mkdir()

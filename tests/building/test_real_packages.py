@@ -139,7 +139,7 @@ def test_a_package_is_built_from_a_folder_at_an_address(project, served_reposito
     environment = replace(project.environment, pip=("six==1.15.0", requirement))
     lock = ensure_lock(Project(environment, tmp_path)).lock
     (inner,) = (package for package in lock.pip if package.name == "inner")
-    with zipfile.ZipFile(ensure_wheel(Downloads(environment), lock, inner)[0]) as wheel:
+    with zipfile.ZipFile(ensure_wheel(Downloads(), environment, lock, inner)[0]) as wheel:
         assert [name for name in wheel.namelist() if name.endswith(".py")] == ["inner.py"]
 
 

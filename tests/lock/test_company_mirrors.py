@@ -39,7 +39,7 @@ def test_one_package_with_no_upload_time_leaves_the_date_in_force_for_the_rest(m
 
 
 @pytest.mark.parametrize("store", ["bundle", "folder"])
-def test_the_systems_certificate_authorities_are_trusted(mirror_keys, monkeypatch, tmp_path, store):
+def test_the_systems_certificate_authorities_are_trusted(mirror_keys, monkeypatch, tmp_path, store, request):
     (certificates := tmp_path / "certs").mkdir()
     authority, new = certificates / "ca-certificates.crt", "req -x509 -newkey ed25519 -nodes -days 2"
     for arguments in (
@@ -60,6 +60,6 @@ def test_the_systems_certificate_authorities_are_trusted(mirror_keys, monkeypatc
             monkeypatch.setenv("SSL_CERT_DIR", str(certificates))
         else:
             script = 'mount --bind "$0" /etc/ssl/certs && exec "$@"'
-            command = [tool("unshare"), "--mount", "sh", "-c", script, certificates, *command]
+            command = [*request.getfixturevalue("private_mounts"), "sh", "-c", script, certificates, *command]
         done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

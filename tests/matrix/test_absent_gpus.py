@@ -14,7 +14,7 @@ from uv import find_uv_bin
 
 from envbuild.base.paths import IMAGES
 from envbuild.fetch import mirrors
-from envbuild.fetch.downloads import Downloads
+from envbuild.fetch.downloads import Downloads, Origins
 from envbuild.image.own_files import GUEST
 from envbuild.inspect.fatbin import FatbinReader, main_kernels, unpacked
 from envbuild.matrix import catalogue, cuda
@@ -131,12 +131,13 @@ def test_xla_compiles_for_each_gpu_that_the_row_claims(name, scratch):
 
 def files_of(name, wanted):
     """The path and entry of each file in those of an environment's packages whose names match."""
-    lock, downloads = read_lock(IMAGES / name / "envbuild.lock"), Downloads(catalogue.environment(name))
+    wanted = catalogue.environment(name)
+    lock, downloads = read_lock(IMAGES / name / "envbuild.lock"), Downloads(Origins.of(wanted))
     for kind, packages in (("pip", lock.pip), ("conda", lock.conda)):
         for package in (one for one in packages if wanted.match(one.name) and one.file):
             archive = downloads.fetch(kind, package)
             if kind == "pip":
-                entries = wheel_entries(archive, package.name, "", downloads.environment.python)
+                entries = wheel_entries(archive, package.name, "", wanted.python)
             else:
                 entries = conda_entries(archive, package.filename, "", "")
             yield from ((package.name, one) for one in entries if one.kind == tarfile.REGTYPE)

@@ -6,7 +6,6 @@ import pytest
 from msgspec.structs import replace
 
 from envbuild.base.errors import BadInput, Fault
-from envbuild.fetch.downloads import Downloads
 from envbuild.lock.pypi import pin_pypi
 from envbuild.matrix.hosts import Host, parse_host
 from envbuild.matrix.resolve import resolve
@@ -175,7 +174,7 @@ def test_a_variant_and_its_companion_are_locked_from_their_own_index(local_index
     (index,) = wanted.indexes
     wanted = replace(wanted, indexes=(replace(index, url=f"{local_index.url}/cu118/"),))
 
-    locked = pin_pypi(Downloads(wanted), Path(sys.executable), (), {})
+    locked = pin_pypi(wanted, Path(sys.executable), (), {})
 
     assert index.url.endswith("/whl/cu118")
     assert {(one.name, one.version, one.source) for one in locked} >= {

@@ -8,7 +8,7 @@ import tarfile
 from pathlib import Path
 
 import envbuild.probe
-from envbuild.fetch.downloads import Downloads
+from envbuild.fetch.downloads import Downloads, Origins
 from envbuild.fetch.tools import unpack_python, unpack_tools
 from envbuild.image.own_files import own_entries
 from envbuild.matrix.catalogue import environment
@@ -23,9 +23,9 @@ SCRIPTS = Path(__file__).with_name("without_gpu")
 
 class RealPython:
     def __init__(self, name, folder, wanted=lambda wheel: not wheel.startswith("nvidia-")):
-        downloads = Downloads(environment(name))
+        downloads = Downloads(Origins.of(chosen := environment(name)))
         lock = read_lock(IMAGES / name / "envbuild.lock")
-        version = downloads.environment.python
+        version = chosen.python
         self.program = unpack_python(downloads, lock.conda)
         wheels = [one for one in lock.pip if one.file.endswith(".whl") and wanted(one.name)]
         for wheel, archive in zip(wheels, downloads.fetch_all("pip", wheels), strict=True):
@@ -36,12 +36,14 @@ class RealPython:
         for source in lock.pip:
             if source.file.endswith(".tar.gz"):
                 self._add_modules(downloads.fetch("pip", source), source.name.removesuffix("-py"))
-        if downloads.environment.links_driver:  # It imports only where CUDA's libraries load.
+        if chosen.links_driver:  # It imports only where CUDA's libraries load.
             cuda = unpack_tools(
                 downloads, [one for one in lock.conda if one.name in ("cudatoolkit", "cudnn")]
             )
             stub = next(
-                one for one in own_entries(downloads, lock, IN_IMAGE) if IN_IMAGE.cpu_stubs[1:] in one.path
+                one
+                for one in own_entries(downloads, chosen, lock, IN_IMAGE)
+                if IN_IMAGE.cpu_stubs[1:] in one.path
             )
             (folder / "libcuda.so.1").write_bytes(stub.read())
             self.variables["LD_LIBRARY_PATH"] = f"{cuda}/lib:{folder}"

@@ -16,7 +16,7 @@ LOCK = read_lock(Path(__file__).parents[2] / "images" / NAME / "envbuild.lock")
 
 
 def own_files(lock=LOCK, **changes):
-    entries = own_entries(Downloads(replace(environment(NAME), **changes)), lock, IN_IMAGE)
+    entries = own_entries(Downloads(), replace(environment(NAME), **changes), lock, IN_IMAGE)
     return {"/" + entry.path.lstrip("/"): entry.read() for entry in entries}
 
 

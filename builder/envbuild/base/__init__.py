@@ -1,1 +1,1 @@
-"""What every other folder uses: errors, findings, files, HTTP, threads and the terminal."""
+"""What every other folder uses: errors, findings, files, HTTP, subprocesses, threads and the terminal."""

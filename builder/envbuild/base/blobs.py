@@ -39,7 +39,7 @@ def digest_of_file(path: Path) -> str:
 
 
 def key_of(*inputs: object) -> str:
-    """A name for whatever these inputs, and nothing else, decide."""
+    """A cache key: the SHA-256 of these values."""
     return hashlib.sha256(msgspec.json.encode(inputs, order="deterministic")).hexdigest()
 
 

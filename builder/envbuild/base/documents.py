@@ -58,7 +58,7 @@ def parse_yaml(text: str, shape: type[T], origin: str) -> T:
 
 
 def _stray_character(text: str) -> str | None:
-    """What pasting brings in, which the parser's own message does not name and an editor does not show."""
+    """Advice on a pasted character that breaks YAML, since the parser's message does not name it."""
     strays = {
         r"^ *\t": "a tab: indent with spaces",
         "\xa0": "a no-break space: use a plain one",

@@ -1,11 +1,11 @@
 """What git knows of a project: when its code last changed, and what is not checked out."""
 
-import os
 import shutil
-import subprocess
 from collections.abc import Sequence
 from datetime import UTC, date, datetime
 from pathlib import Path
+
+from envbuild.base.process import run_program
 
 _CODE = ("*.py", "*.ipynb")
 
@@ -25,7 +25,7 @@ def empty_submodules(root: Path) -> list[str]:
 
 
 def last_saved(files: Sequence[Path]) -> date:
-    """An unpacked archive keeps its files' times."""
+    """The day of the newest file, for a project with no history. Unpacking an archive keeps those times."""
     return _day(max(path.stat().st_mtime for path in files))
 
 
@@ -39,4 +39,4 @@ def git_output(root: Path, *arguments: str) -> str:
         return ""
     # Reading the index would start the program that the repository names as its monitor.
     command = ["git", "-c", "core.fsmonitor=false", "-C", str(root), *arguments]
-    return os.fsdecode(subprocess.run(command, capture_output=True, check=False).stdout)
+    return run_program(command, log_stdout=False, errors="surrogateescape").stdout

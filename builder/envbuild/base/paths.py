@@ -36,7 +36,7 @@ def is_own(path: Path) -> bool:
 
 
 def _own_part(folder: Path) -> Path:
-    """Of a home that users share, the first keeps the top, and each other gets a private folder in it."""
+    """Where users share ENVBUILD_HOME, its first user has the folder itself, and each other a subfolder."""
     taken = next((path for path in (folder / "store", folder) if os.path.exists(path)), None)
     if not taken or is_own(taken):
         return folder

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
-from envbuild.probe.text import without_controls
-
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -30,7 +28,7 @@ _bars_lock = threading.Lock()
 
 def printable(text: str) -> str:
     """Text from images, logs and servers cannot steer the terminal."""
-    return without_controls(reportable(text))
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", reportable(text))
 
 
 def reportable(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Reads a Debian suite's Release file, and believes it only if it is signed, current and of that suite."""
+"""Debian's services: a suite's verified Release file, and snapshots of files that have left the mirror."""
 
 import os
 from collections.abc import Mapping
@@ -22,6 +22,7 @@ from envbuild.model.lock import Package
 SHIPPED_KEYS = Path(__file__).with_name("debian-keys.asc")
 # The security index is valid for a week, and mirrors that are copied weekly run past that.
 _GRACE_DAYS = "7"
+_SNAPSHOTS = "ENVBUILD_DEBIAN_SNAPSHOTS"
 
 
 def suite_root(source: str, suite: str) -> str:
@@ -29,9 +30,10 @@ def suite_root(source: str, suite: str) -> str:
 
 
 def fetch_release(source: str, suite: str) -> Release:
+    """Refuses one that is unsigned, expired or of another suite."""
     root = suite_root(source, suite)
     try:
-        signed = _fetch(f"{root}/InRelease")
+        signed = _fetch_signed(f"{root}/InRelease")
     except http.FAILURES as error:
         raise http.unreachable(f"Debian's index of {suite}", root, error) from None
     what = f"The index of {suite} on {http.host_of(root)}"
@@ -46,7 +48,7 @@ def fetch_release(source: str, suite: str) -> Release:
 
 
 @http.retrying
-def _fetch(url: str) -> bytes:
+def _fetch_signed(url: str) -> bytes:
     response = http.get(url, {"Cache-Control": "max-age=0"})  # A proxy's copy may be old.
     response.raise_for_status()
     return response.content
@@ -84,9 +86,6 @@ def _check_expiry(valid_until: str, what: str) -> None:
         say(f"warning: {message}")
 
 
-_SETTING = "ENVBUILD_DEBIAN_SNAPSHOTS"
-
-
 class _Build(msgspec.Struct):
     architecture: str
     hash: str
@@ -98,7 +97,7 @@ class _Builds(msgspec.Struct):
 
 def find_snapshot(package: Package) -> str | None:
     """The file's address. The service is not trusted: what it sends must have the lock's hash."""
-    if not (root := _service()):
+    if not (root := _find_service()):
         return None
     url = f"{root}/mr/binary/{quote(package.name)}/{quote(package.version)}/binfiles"
     try:
@@ -110,7 +109,7 @@ def find_snapshot(package: Package) -> str | None:
         )
         message = f"Debian's snapshot service at {http.host_of(url)} {reason}."
         if is_busy:  # That will pass, so it is no reason to change a lock.
-            fix = f"Try again later, or set {_SETTING}=off to pin the Debian packages again."
+            fix = f"Try again later, or set {_SNAPSHOTS}=off to pin the Debian packages again."
             raise CannotDo(message, fix, cause="source-unreachable") from None
         say(message)
         return None
@@ -129,8 +128,8 @@ def service_named_by(release: Mapping[str, str]) -> str | None:
 
 
 @once
-def _service() -> str | None:
-    if chosen := os.environ.get(_SETTING):
+def _find_service() -> str | None:
+    if chosen := os.environ.get(_SNAPSHOTS):
         return None if chosen == "off" else chosen.rstrip("/")
     return service_named_by(fetch_release("main", base_system().codename))
 

@@ -1,6 +1,7 @@
-"""Fetches locked files into the cache, from wherever this user's settings say their source is."""
+"""The download cache: fetches locked files by hash from this user's mirrors, and prunes itself."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -15,10 +16,11 @@ from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.files import delete, find_named
 from envbuild.base.parallel import workers
 from envbuild.base.paths import cache_home
+from envbuild.base.process import prune_logs
 from envbuild.base.terminal import Advance, progress, say
 from envbuild.fetch import mirrors
 from envbuild.fetch.index import find_file_url
-from envbuild.model.environment import Environment
+from envbuild.model.environment import Environment, PackageIndex
 from envbuild.model.lock import DIRECT, GIT, PYPI, STAND_IN, Kind, Package
 from envbuild.packages.stand_ins import stand_in_wheel
 
@@ -57,22 +59,45 @@ class FileGone(CannotDo):
         self.kind = kind
 
 
+@dataclass(frozen=True)
+class Origins:
+    """Where Python packages come from that are not on the default index. A lock holds no addresses."""
+
+    indexes: tuple[PackageIndex, ...] = ()
+    urls: dict[str, str] = field(default_factory=dict)  # Of `name @ URL` requirements, by name.
+    gpu_build: str = ""  # The distribution that stand-in wheels answer for.
+
+    @classmethod
+    def of(cls, environment: Environment) -> "Origins":
+        direct = (Requirement(text) for text in reversed(environment.pip) if "@" in text)
+        urls: dict[str, str] = {canonicalize_name(one.name): one.url for one in direct if one.url}
+        return cls(environment.indexes, urls, environment.package)
+
+    def url_of(self, name: str) -> str:
+        if name not in self.urls:
+            raise BadInput(
+                f"Another package takes {name} from an address, and a lock holds none.",
+                f"Add `{name} @ ADDRESS` to your own requirements.",
+            )
+        return self.urls[name]
+
+
 class Downloads(HomeBlobs):
-    def __init__(self, environment: Environment) -> None:
+    """Without `origins` it serves Debian, conda-forge and the default Python index."""
+
+    def __init__(self, origins: Origins | None = None) -> None:
         super().__init__(cache_folder())
-        self.environment = environment
+        self.origins = origins or Origins()
 
     def fetch(self, kind: Kind, package: Package, advance: Advance = lambda _: None) -> Path:
         if self.has(package.digest):
             return self.path(package.digest)
         if package.source == STAND_IN:
-            return self.path(
-                self.add(stand_in_wheel(package.name, package.version, self.environment.package))
-            )
+            return self.path(self.add(stand_in_wheel(package.name, package.version, self.origins.gpu_build)))
         return self._download(self, kind, package, advance)
 
     def fetch_from_conda_forge(self, package: Package) -> None:
-        """For a program about to run, since a stranger's lock could give its name to any cached file."""
+        """Bypasses the cache: an untrusted lock could pass off any cached file as a program that we run."""
         if package.filename.rsplit("-", 2)[0] != package.name:
             raise BadInput(
                 f"The lock gives {package.filename} as {package.name}.", "Run `envbuild lock --upgrade`."
@@ -97,7 +122,7 @@ class Downloads(HomeBlobs):
             return list(pool.map(lambda package: self.fetch(kind, package, pool.watching(advance)), packages))
 
     def confirm_served(self, kind: Kind, package: Package) -> None:
-        """Raises `Vanished` unless the source still has the file. Downloads none of it."""
+        """Raises `FileGone` unless the source still has the file. Downloads none of it."""
         self._ask_source(
             kind, package, http.retrying(lambda url: http.get(url, {"Range": "bytes=0-0"}).raise_for_status())
         )
@@ -112,7 +137,7 @@ class Downloads(HomeBlobs):
         raise FileGone(kind, package)
 
     def _addresses(self, kind: Kind, package: Package) -> Iterator[str]:
-        yield self.address(kind, package)
+        yield self.find_url(kind, package)
         if kind == "debian":
             from envbuild.fetch.debian import find_snapshot
 
@@ -120,14 +145,14 @@ class Downloads(HomeBlobs):
                 say(f"{package.filename} has left the Debian mirror, so it comes from {http.host_of(url)}")
                 yield url
 
-    def address(self, kind: Kind, package: Package) -> str:
+    def find_url(self, kind: Kind, package: Package) -> str:
         if kind == "debian":
             return f"{mirrors.debian(package.source)}/{quote(package.file, '/+~')}"
         if kind == "conda":
             return f"{mirrors.conda_forge()}/{package.file}"
         if package.source in (DIRECT, GIT):
-            return direct_address(self.environment, package.name)
-        declared = {index.name: mirrors.index_url(index) for index in self.environment.indexes}
+            return self.origins.url_of(package.name)
+        declared = {index.name: mirrors.index_url(index) for index in self.origins.indexes}
         if package.source != PYPI and package.source not in declared:
             raise BadInput(f"The lock takes {package.name} from {package.source}, which is not declared.")
         if url := find_file_url(
@@ -142,22 +167,13 @@ def cache_folder() -> Path:
 
 
 def prune_downloads(*, everything: bool) -> int:
-    """Deletes what interrupted work has left, or all that envbuild keeps there. Returns the bytes freed."""
+    """Deletes old logs and what interrupted work has left, or the whole cache. Returns the bytes freed."""
+    freed = prune_logs(everything=everything)
     with exclusive_access(cache_folder()) as cache:
         if not everything:
-            return delete(cache.list_leftovers())
+            return freed + delete(cache.list_leftovers())
         records = (path for kind in DownloadRecord for path in cache.list_records(kind))
         others = (
             path for name, pattern in _FOLDERS.items() for path in find_named(cache.root / name, pattern)
         )
-        return delete([*records, *others, *cache.list_unused(())])
-
-
-def direct_address(environment: Environment, name: str) -> str:
-    for requirement in map(Requirement, environment.pip):
-        if requirement.url and canonicalize_name(requirement.name) == name:
-            return requirement.url
-    raise BadInput(
-        f"Another package takes {name} from an address, and a lock holds none.",
-        f"Add `{name} @ ADDRESS` to your own requirements.",
-    )
+        return freed + delete([*records, *others, *cache.list_unused(())])

@@ -1,28 +1,45 @@
-"""Finds one file on a Python package index (PEP 503 and PEP 691)."""
+"""The client of Python package indexes (PEP 503, 691 and 700): a project's files, releases and dates."""
 
 import re
+from contextlib import suppress
+from datetime import datetime
 from functools import cache
+from html.parser import HTMLParser
 from urllib.parse import urljoin, urlsplit
 
 import msgspec
 import requests
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from envbuild.base import http
 from envbuild.base.errors import CannotDo
 
 _JSON = "application/vnd.pypi.simple.v1+json"
 _ACCEPTED = f"{_JSON}, application/vnd.pypi.simple.v1+html;q=0.5, text/html;q=0.01"
+_SHORT_TIMEOUT = 3, 15
+_VERSION_IN_FILENAME = re.compile(r"-(\d[^-]*?)(?:-.*\.whl|\.tar\.\w+|\.zip)$")
 
 
-# A page can list ten thousand files, and pypi_simple takes a second to make objects of them all.
-class _File(msgspec.Struct):
+class IndexFile(msgspec.Struct, rename="kebab"):
+    filename: str
+    requires_python: str | None = None
+    upload_time: datetime | None = None
+
+
+class _Link(msgspec.Struct):
     filename: str
     url: str
 
 
-class _Page(msgspec.Struct):
-    files: list[_File]
+class _Files(msgspec.Struct):
+    files: list[IndexFile]
+
+
+class _Links(msgspec.Struct):
+    """Apart from `_Files`, so that a date in an odd form cannot stop a download."""
+
+    files: list[_Link]
 
 
 def find_file_url(index: str, project: str, filename: str) -> str | None:
@@ -43,16 +60,34 @@ def lacks_upload_times(index: str, project: str) -> bool:
     return bool(page and not re.search(rb'upload-time"?\s*[:=]\s*"', page.content) and _links(page, project))
 
 
+def fetch_releases(index: str, project: str) -> dict[Version, list[IndexFile]]:
+    """For callers that can do without an answer: it asks once, and does not wait long."""
+    try:
+        page = _get(index, project, _SHORT_TIMEOUT)
+        files = msgspec.json.decode(page.content, type=_Files).files if page else []
+    except http.FAILURES as error:
+        raise http.unreachable(f"the releases of {project}", index, error) from None
+    except msgspec.DecodeError:
+        raise CannotDo("The index does not answer in JSON, so it gives no dates.") from None
+    releases: dict[Version, list[IndexFile]] = {}
+    parse = cache(Version)  # A page can list ten thousand files of a few hundred versions.
+    for file in files:
+        if version := _VERSION_IN_FILENAME.search(file.filename):
+            with suppress(InvalidVersion):
+                releases.setdefault(parse(version[1]), []).append(file)
+    return releases
+
+
 def _fetch_page(index: str, project: str) -> requests.Response | None:
     try:
-        return _page(f"{index.rstrip('/')}/{canonicalize_name(project)}/")
+        return http.retrying(_get)(index, project, http.timeout())
     except http.FAILURES as error:
         raise http.unreachable(f"the files of {project}", index, error) from None
 
 
-@http.retrying
-def _page(url: str) -> requests.Response | None:
-    response = http.session().get(url, headers={"Accept": _ACCEPTED}, timeout=http.timeout())
+def _get(index: str, project: str, timeout: tuple[float, float]) -> requests.Response | None:
+    url = f"{index.rstrip('/')}/{canonicalize_name(project)}/"
+    response = http.session().get(url, headers={"Accept": _ACCEPTED}, timeout=timeout)
     # A bucket that may not be listed, such as PyTorch's index, says 403 of what it lacks.
     if response.status_code == 404 or (
         response.status_code == 403 and b"<Code>AccessDenied" in response.content
@@ -64,11 +99,38 @@ def _page(url: str) -> requests.Response | None:
 
 def _links(page: requests.Response, project: str) -> dict[str, str]:
     if not page.headers.get("Content-Type", "").startswith(_JSON):
-        from pypi_simple import RepositoryPage
-
-        return {link.text: link.url for link in RepositoryPage.from_html(page.content, page.url).links}
+        return _HtmlPage(page.content.decode(errors="replace")).links
     try:
-        return {file.filename: file.url for file in msgspec.json.decode(page.content, type=_Page).files}
+        return {file.filename: file.url for file in msgspec.json.decode(page.content, type=_Links).files}
     except msgspec.DecodeError as error:
         message = f"The index's page for {project} is malformed: {error}."
         raise CannotDo(message, cause="source-unreachable") from None
+
+
+class _HtmlPage(HTMLParser):
+    """`links` has the address of each link, by its text."""
+
+    def __init__(self, html: str) -> None:
+        super().__init__()
+        self.links: dict[str, str] = {}
+        self._base = self._href = self._text = ""
+        self.feed(html)
+        self.close()
+        self.handle_endtag("a")
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        href = dict(attrs).get("href") or ""
+        if tag == "base":
+            self._base = self._base or href
+        elif tag == "a":
+            self.handle_endtag("a")
+            self._href, self._text = href, ""
+
+    def handle_data(self, data: str) -> None:
+        if self._href:
+            self._text += data
+
+    def handle_endtag(self, tag: str) -> None:
+        if tag == "a" and self._href:
+            self.links[self._text.strip()] = urljoin(self._base, self._href)
+            self._href = ""

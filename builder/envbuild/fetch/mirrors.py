@@ -1,4 +1,7 @@
-"""Where packages come from: envbuild's settings, then pip's, conda's and apt's, then library defaults."""
+"""Where packages come from, and with which logins: for envbuild itself, and for the build steps of a project.
+
+envbuild's own settings come first, then pip's, conda's and apt's, then the defaults of libraries.
+"""
 
 import configparser
 import netrc
@@ -6,9 +9,8 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, urljoin, urlsplit
 
 import yaml
 from platformdirs import site_config_dir, user_config_path
@@ -20,17 +22,20 @@ from envbuild.base.files import write_whole
 from envbuild.base.parallel import once
 from envbuild.base.paths import data_home
 from envbuild.base.permissions import permissions
+from envbuild.base.process import run_program
 from envbuild.base.terminal import say, without_credentials
 from envbuild.model.environment import Environment, PackageIndex
 
 
 def pypi() -> str:
     names = "ENVBUILD_PYPI_MIRROR", "PIP_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX_URL"
-    if chosen := next(filter(None, map(os.environ.get, names)), None) or _pip_index():
-        return chosen
-    from pypi_simple import PYPI_SIMPLE_ENDPOINT
+    return next(filter(None, map(os.environ.get, names)), None) or _pip_index() or pypi_default()
 
-    return PYPI_SIMPLE_ENDPOINT
+
+def pypi_default() -> str:
+    from packageurl.contrib.purl2url import get_repo_url
+
+    return urljoin(get_repo_url("pkg:pypi/pip"), "/simple/")  # type: ignore[no-untyped-call]
 
 
 def _pip_index() -> str | None:
@@ -58,12 +63,12 @@ def index_login(index: PackageIndex) -> tuple[str, str] | None:
     if not any(login):
         return None
     if not os.environ.get(f"{stem}_URL"):
-        _hold_login_to_its_host(stem, index)
+        _bind_login_to_host(stem, index)
     return login
 
 
-def _hold_login_to_its_host(stem: str, index: PackageIndex) -> None:
-    """Any project may name its index as the user named theirs, so a login goes where it first went."""
+def _bind_login_to_host(stem: str, index: PackageIndex) -> None:
+    """Any project can reuse an index's name, so a login goes only to the first host that got it."""
     parts = urlsplit(index.url)
     origin, path = f"{parts.scheme}://{parts.netloc}", data_home() / "index-logins" / stem
     if not path.exists():
@@ -135,7 +140,7 @@ def _apt_archives() -> dict[str, str]:
     if not shutil.which("apt-get"):
         return {}
     command = ["apt-get", "indextargets", "--format", "$(LABEL)\t$(REPO_URI)", "Origin: Debian"]
-    lines = subprocess.run(command, capture_output=True, text=True, check=False).stdout.splitlines()
+    lines = run_program(command, log_stdout=False).stdout.splitlines()
     pairs = (line.partition("\t")[::2] for line in reversed(lines))
     return {label: uri.rstrip("/") for label, uri in pairs if uri.startswith(("http://", "https://"))}
 

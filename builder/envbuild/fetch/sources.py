@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import tarfile
 import zipfile
 from collections.abc import Iterator
@@ -19,7 +18,7 @@ from packaging.utils import canonicalize_name
 
 from envbuild.base.documents import Record
 from envbuild.base.errors import BadInput, CannotDo
-from envbuild.base.terminal import without_credentials
+from envbuild.base.process import report_failure, run_program
 from envbuild.fetch.downloads import Downloads
 from envbuild.model.lock import DIRECT, GIT, Package
 from envbuild.packages.entries import Entry, extract, guarded, reading, tar_entries, under
@@ -42,14 +41,14 @@ class Metadata(Record, frozen=True):
 
 def unpack_source(downloads: Downloads, package: Package, folder: Path) -> Path:
     """The folder that has its setup.py or pyproject.toml."""
-    address = downloads.address("pip", package) if package.source in (GIT, DIRECT) else ""
+    address = downloads.origins.url_of(package.name) if package.source in (GIT, DIRECT) else ""
     inside = parse_qs(urlsplit(address).fragment).get("subdirectory", [""])[0]
     tree = folder / "source"
     if package.source == GIT:
         _checkout(address, package.file, tree)
     else:
         (archive := folder / package.filename).symlink_to(downloads.fetch("pip", package))
-        extract(source_entries(archive, str(tree)), tree)
+        extract(_source_entries(archive, str(tree)), tree)
         archive.unlink()
         # As for pip, a folder that holds the whole archive does not count.
         if len(top := list(tree.iterdir())) == 1 and top[0].is_dir():
@@ -59,9 +58,9 @@ def unpack_source(downloads: Downloads, package: Package, folder: Path) -> Path:
 
 
 def modern_requirement(text: str) -> str:
-    """Old packages write versions that today's tools refuse. What cannot be mended is left off."""
-    mended = re.sub(_OPEN_WILDCARD, r"\1", text)
-    for attempt in text, mended, re.sub(r"^([^;(<>=!~]*)[^;]*", r"\1", text):
+    """Old packages write versions that today's tools refuse. A limit that cannot be repaired is dropped."""
+    repaired = re.sub(_OPEN_WILDCARD, r"\1", text)
+    for attempt in text, repaired, re.sub(r"^([^;(<>=!~]*)[^;]*", r"\1", text):
         with suppress(InvalidRequirement):
             return str(Requirement(attempt))
     raise BadInput(
@@ -109,17 +108,12 @@ def _checkout(address: str, commit: str, folder: Path) -> None:
         ["checkout", "--quiet", commit],
         ["submodule", "--quiet", "update", "--init", "--recursive"],
     ):
-        variables = os.environ | {"GIT_TERMINAL_PROMPT": "0"}
-        done = subprocess.run(
-            ["git", *step], cwd=folder, env=variables, capture_output=True, text=True, check=False
-        )
+        done = run_program(["git", *step], cwd=folder, env=os.environ | {"GIT_TERMINAL_PROMPT": "0"})
         if done.returncode:
-            raise CannotDo(
-                f"git failed: {without_credentials(done.stderr.strip())}", cause="source-unreachable"
-            )
+            raise CannotDo(f"git failed: {report_failure('git', done.stderr)}", cause="source-unreachable")
 
 
-def source_entries(archive: Path, root: str) -> Iterator[Entry]:
+def _source_entries(archive: Path, root: str) -> Iterator[Entry]:
     read = _zipped if archive.suffix == ".zip" else _tarred
     return guarded(read(archive, root), archive.name, archive.stat().st_size)
 

@@ -1,4 +1,4 @@
-"""Locked conda packages unpacked on this machine: the image's own Python, and compilers."""
+"""Unpacks pinned conda packages to run on this machine, such as the image's Python and compilers."""
 
 import os
 import platform
@@ -10,13 +10,15 @@ from envbuild.base.blobs import key_of
 from envbuild.base.errors import CannotDo
 from envbuild.base.permissions import permissions
 from envbuild.fetch.downloads import DownloadRecord, Downloads
+from envbuild.model.environment import X86_64
 from envbuild.model.lock import Package
+from envbuild.model.versions import line_of
 from envbuild.packages.conda import conda_entries, conda_info, without_bzip2
 from envbuild.packages.entries import extract
 
 
 def fetch_conda_archive(downloads: Downloads, package: Package) -> tuple[Path, str]:
-    """The file to read a package from, and its name. A build reads Python up to three times."""
+    """The package's file and its name. Python is read up to three times, so its bzip2 is undone once."""
     archive = downloads.fetch("conda", package)
     if package.name != "python" or not package.filename.endswith(".bz2"):
         return archive, package.filename
@@ -32,8 +34,8 @@ def fetch_conda_archive(downloads: Downloads, package: Package) -> tuple[Path, s
 
 
 def unpack_tools(downloads: Downloads, packages: Sequence[Package]) -> Path:
-    """Their prefix, unpacked again if anything in it has changed."""
-    if platform.machine() != downloads.environment.platform.machine or platform.libc_ver()[0] != "glibc":
+    """Returns the prefix that holds them. It is unpacked again if any file in it has changed."""
+    if platform.machine() != X86_64.machine or platform.libc_ver()[0] != "glibc":
         raise CannotDo("Building runs the image's Python, so it needs x86-64 Linux with glibc.")
     key = key_of([package.sha256 for package in packages], str(downloads.root))[:16]
     prefix = downloads.root / "tools" / key
@@ -44,9 +46,10 @@ def unpack_tools(downloads: Downloads, packages: Sequence[Package]) -> Path:
                 for package in packages:
                     downloads.fetch_from_conda_forge(package)
             downloads.fetch_all("conda", list(packages))
+            python = next((line_of(one.version) for one in packages if one.name == "python"), "")
             for package in packages:
                 archive, filename = fetch_conda_archive(downloads, package)
-                extract(conda_entries(archive, filename, str(prefix), downloads.environment.python), prefix)
+                extract(conda_entries(archive, filename, str(prefix), python), prefix)
             downloads.write_record(DownloadRecord.TOOLS, key, _fingerprint(prefix))
     return prefix
 

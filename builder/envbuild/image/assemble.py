@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from envbuild.fetch.downloads import Downloads
+from envbuild.fetch.downloads import Downloads, Origins
 from envbuild.image.config import container_settings, labels
 from envbuild.image.layer import Layer, read_cached_layer, small_layer
 from envbuild.image.own_files import top_entries
@@ -31,7 +31,7 @@ def assemble(
     on_layer: Callable[[int, Layer], None] = lambda *_: None,
 ) -> spec.Image:
     """`base` must be in the store. `on_layer` gets each package layer and its position once it exists."""
-    downloads = Downloads(environment)
+    downloads = Downloads(Origins.of(environment))
     plans = plan_layers(lock)
     layers = {
         plan.key: layer for plan in plans if not fresh and (layer := read_cached_layer(store, plan.key))
@@ -46,9 +46,9 @@ def assemble(
     if lacking := [plan for plan in plans if plan.key not in layers]:
         from envbuild.image.package_layers import make_layers
 
-        layers |= make_layers(store, downloads, lock, lacking, fresh=fresh, on_layer=announce)
+        layers |= make_layers(store, downloads, environment, lock, lacking, fresh=fresh, on_layer=announce)
     links = (link for layer in layers.values() for link in layer.cuda_links)
-    own = top_entries(downloads, lock, IN_IMAGE, links)
+    own = top_entries(downloads, environment, lock, IN_IMAGE, links)
     added = [(layers[plan.key], plan.summary) for plan in plans]
     added.append((small_layer(store, own, fresh=fresh), "envbuild: entry point, check and lock"))
     config = {

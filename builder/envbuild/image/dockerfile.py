@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from envbuild.base.templates import render
-from envbuild.fetch.downloads import Downloads
+from envbuild.fetch.downloads import Downloads, Origins
 from envbuild.fetch.tools import unpack_tools
 from envbuild.image import config
 from envbuild.image.layer import Layer, small_layer
@@ -48,16 +48,25 @@ def write_context(store: Store, project: Project, lock: Lock, folder: Path, *, f
     """Into an empty folder."""
     (folder / "Dockerfile").write_text(dockerfile(project, lock))
     (folder / LOCK_FILE).write_bytes(lock_text(lock))
-    downloads = Downloads(project.environment)
+    environment = project.environment
+    downloads = Downloads(Origins.of(environment))
 
     def put_layer(name: str, layer: Layer) -> None:
         shutil.copyfile(store.path(layer.digest), folder / f"{name}.tar.gz")
 
     debian = [plan for plan in plan_layers(lock) if plan.kind == "debian"]
     make_layers(
-        store, downloads, lock, debian, fresh=fresh, on_layer=lambda _, layer: put_layer("debian", layer)
+        store,
+        downloads,
+        environment,
+        lock,
+        debian,
+        fresh=fresh,
+        on_layer=lambda _, layer: put_layer("debian", layer),
     )
-    put_layer("envbuild", small_layer(store, list(own_entries(downloads, lock, IN_IMAGE)), fresh=fresh))
+    put_layer(
+        "envbuild", small_layer(store, list(own_entries(downloads, environment, lock, IN_IMAGE)), fresh=fresh)
+    )
     if project.folder:
         for number, step in enumerate(install_steps(project.environment, project.folder), 1):
             if step.source:
@@ -68,7 +77,7 @@ def write_context(store: Store, project: Project, lock: Lock, folder: Path, *, f
         archives = downloads.fetch_all("conda", list(lock.conda))
         _put(folder / "conda", zip(archives, (package.filename for package in lock.conda), strict=True))
         downloads.fetch_all("pip", [package for package in lock.pip if package.is_download])
-        _put(folder / "wheels", (ensure_wheel(downloads, lock, package) for package in lock.pip))
+        _put(folder / "wheels", (ensure_wheel(downloads, environment, lock, package) for package in lock.pip))
         installer = unpack_tools(
             downloads, [tool for tool in lock.tools if tool.name == base_system().installer]
         )

@@ -28,15 +28,23 @@ _PROBE = Path(__file__).parents[1] / "probe"
 
 
 def top_entries(
-    downloads: Downloads, lock: Lock, paths: InstallPaths, cuda_links: Iterable[tuple[str, str]]
+    downloads: Downloads,
+    environment: Environment,
+    lock: Lock,
+    paths: InstallPaths,
+    cuda_links: Iterable[tuple[str, str]],
 ) -> list[Entry]:
     """All that goes above the packages. `cuda_links` come from `find_cuda_links` on their files."""
     links = all_links(cuda_links, paths.cuda_home)
-    return [*own_entries(downloads, lock, paths), *(symlink(link, target) for link, target in links.items())]
+    return [
+        *own_entries(downloads, environment, lock, paths),
+        *(symlink(link, target) for link, target in links.items()),
+    ]
 
 
-def own_entries(downloads: Downloads, lock: Lock, paths: InstallPaths) -> Iterator[Entry]:
-    environment = downloads.environment
+def own_entries(
+    downloads: Downloads, environment: Environment, lock: Lock, paths: InstallPaths
+) -> Iterator[Entry]:
     yield file(paths.lock, lock_text(lock))
     yield file(paths.environment, msgspec.json.format(msgspec.json.encode(_without_secrets(environment))))
     python = "python3" if environment.base_kind is Base.FRAMEWORK else f"{paths.prefix}/bin/python"

@@ -14,6 +14,7 @@ from envbuild.image.bytecode import with_bytecode
 from envbuild.image.debian_system import system_entries
 from envbuild.image.layer import Layer, ensure_layer
 from envbuild.image.plan import PlannedLayer
+from envbuild.model.environment import Environment
 from envbuild.model.image_paths import IN_IMAGE
 from envbuild.model.lock import Lock, Package
 from envbuild.oci.store import Store
@@ -30,6 +31,7 @@ _MOST_LAYERS_AT_ONCE = 12  # Each holds about 40 MB.
 def make_layers(
     store: Store,
     downloads: Downloads,
+    environment: Environment,
     lock: Lock,
     plans: Sequence[PlannedLayer],
     *,
@@ -39,11 +41,12 @@ def make_layers(
     def write(plan: PlannedLayer, entries: Iterator[Entry], advance: Advance) -> Layer:
         return ensure_layer(store, plan.key, entries, fresh=fresh, advance=advance)
 
-    return write_packages(downloads, lock, plans, IN_IMAGE.prefix, write, on_done=on_layer)
+    return write_packages(downloads, environment, lock, plans, IN_IMAGE.prefix, write, on_done=on_layer)
 
 
 def write_packages(
     downloads: Downloads,
+    environment: Environment,
     lock: Lock,
     plans: Sequence[PlannedLayer],
     prefix: str,
@@ -77,13 +80,14 @@ def write_packages(
             package: network.submit(downloads.fetch, kind, package, network.watching(downloaded))
             for kind, package in missing
         }
-        python = downloads.environment.python
+        python = environment.python
         interpreter = once(lambda: unpack_bare_python(downloads, lock.conda))
 
         def read_package(plan: PlannedLayer, package: Package) -> Iterator[Entry]:
             if plan.kind == "conda":
                 return conda_entries(*fetch_conda_archive(downloads, package), prefix, python)
-            return wheel_entries(ensure_wheel(downloads, lock, package)[0], package.name, prefix, python)
+            wheel, _ = ensure_wheel(downloads, environment, lock, package)
+            return wheel_entries(wheel, package.name, prefix, python)
 
         def read_plan(plan: PlannedLayer) -> Iterator[Entry]:
             if plan.kind == "debian":

@@ -33,25 +33,22 @@ _PIP_GOT_A_SOLVER = date(2020, 11, 30)
 
 
 def mend_by_solver(draft: Draft, root: Path) -> None:
-    def downloads() -> Downloads:
-        return Downloads(_from_the_default_index(draft, root))
-
     environment = _from_the_default_index(draft, root)
     if environment.base_kind is Base.FRAMEWORK:
         return
     for package in (
-        unknown_to_debian(downloads(), environment.platform, draft.foreign_debian)
+        unknown_to_debian(Downloads(), environment.platform, draft.foreign_debian)
         if draft.foreign_debian
         else ()
     ):
         draft.left_out.append(f"{package} ({draft.debian.pop(package)}): Debian 12 has no such package")
     if environment.indexes:
         return
-    python = unpack_python(downloads(), _python_packages(environment))
+    python = unpack_python(Downloads(), _python_packages(environment))
 
     @cache
     def describe(package: Package) -> Metadata:
-        if published := read_published_metadata(downloads(), package):
+        if published := read_published_metadata(Downloads(), package):
             return published
         message = (
             f"Only running the setup.py of {package.name} {package.version} would tell what it requires."
@@ -61,7 +58,7 @@ def mend_by_solver(draft: Draft, root: Path) -> None:
 
     for _ in range(MAX_ROUNDS):
         try:
-            for pinned in pin_pypi(downloads(), python, (), {}, describe):
+            for pinned in pin_pypi(_from_the_default_index(draft, root), python, (), {}, describe):
                 draft.add_libraries_of(pinned.name)
             return
         except BadInput as error:

@@ -14,13 +14,14 @@ from envbuild.fetch import mirrors
 from envbuild.fetch.downloads import cache_folder
 from envbuild.model.environment import Platform
 from envbuild.model.lock import Package
+from envbuild.model.versions import line_of
 
 
 def pin_conda(
     specs: Sequence[str], platform: Platform, glibc: str, cuda: str, keep: Iterable[Package] = ()
 ) -> tuple[Package, ...]:
     """Solves for the image, not for this machine. `keep` holds as far as `specs` allows."""
-    facts = {"__unix": "0", "__linux": "5.10", "__glibc": glibc, "__cuda": ".".join(cuda.split(".")[:2])}
+    facts = {"__unix": "0", "__linux": "5.10", "__glibc": glibc, "__cuda": line_of(cuda)}
     virtual = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")

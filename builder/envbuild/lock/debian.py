@@ -44,7 +44,7 @@ class _Archive:
         self.essential: list[str] = []
         codename = base_system().codename
         for source, suite in (("main", codename), ("security", f"{codename}-security")):
-            for stanza in filter(None, _index(cache, platform, source, suite).split("\n\n")):
+            for stanza in filter(None, _fetch_index(cache, platform, source, suite).split("\n\n")):
                 self._add(source, stanza)
 
     def _add(self, source: str, stanza: str) -> None:
@@ -90,7 +90,7 @@ def _field(stanza: str, key: str) -> str:
     return stanza.partition(f"\n{key}: ")[2].partition("\n")[0]
 
 
-def _index(cache: Blobs, platform: Platform, source: str, suite: str) -> str:
+def _fetch_index(cache: Blobs, platform: Platform, source: str, suite: str) -> str:
     name = f"main/binary-{platform.architecture}/Packages.xz"
     root, release = suite_root(source, suite), fetch_release(source, suite)
     sha256 = next((row["sha256"] for row in release.get("SHA256", ()) if row["name"] == name), None)

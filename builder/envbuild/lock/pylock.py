@@ -14,16 +14,16 @@ from envbuild.base.blobs import hex_of
 from envbuild.base.errors import BadInput
 from envbuild.base.files import CHUNK
 from envbuild.fetch import mirrors
-from envbuild.fetch.downloads import Downloads, direct_address
+from envbuild.fetch.downloads import Downloads
 from envbuild.fetch.index import find_file_url
 from envbuild.matrix.base_system import glibc_of
-from envbuild.model.environment import Platform
+from envbuild.model.environment import Environment, Platform
 from envbuild.model.lock import DIRECT, GIT, PYPI, STAND_IN, Package
+from envbuild.model.versions import numbers
 from envbuild.packages.stand_ins import stand_in_filename, stand_in_wheel
 
 
-def pinned_package(downloads: Downloads, row: dict[str, Any]) -> Package:
-    environment = downloads.environment
+def pinned_package(downloads: Downloads, environment: Environment, row: dict[str, Any]) -> Package:
     name, version = row["name"], row.get("version", "0")
     if name in environment.stand_ins:
         version = version.partition("+")[0] + "+gpu"
@@ -31,7 +31,7 @@ def pinned_package(downloads: Downloads, row: dict[str, Any]) -> Package:
         filename = stand_in_filename(name, version)
         return Package(name, version, STAND_IN, filename, len(wheel), hashlib.sha256(wheel).hexdigest())
     if "vcs" in row:
-        direct_address(environment, name)
+        downloads.origins.url_of(name)  # Refuses a repository that only a dependency names.
         commit = row["vcs"]["commit-id"]
         return Package(name, version, GIT, commit, 0, hashlib.sha256(commit.encode()).hexdigest())
     ranks = tag_ranks(environment.python, environment.platform, glibc_of(environment))
@@ -43,19 +43,19 @@ def pinned_package(downloads: Downloads, row: dict[str, Any]) -> Package:
     file = min(wheels, key=rank, default=row.get("sdist") or row.get("archive"))
     if not file or not file.get("url", "").startswith(("http://", "https://")):
         raise BadInput(f"{name} has no file that can be locked.", "List a local folder under `extensions`.")
-    source = DIRECT if "archive" in row else _index_of(downloads, name, _filename(file))
+    source = DIRECT if "archive" in row else _find_index(downloads, name, _filename(file))
     package = Package(
         name, version, source, _filename(file), file.get("size", 0), file["hashes"].get("sha256", "")
     )
-    return package if package.size and package.sha256 else _measured(downloads, package)
+    return package if package.size and package.sha256 else _fetch_size_and_hash(downloads, package)
 
 
 def _filename(file: dict[str, Any]) -> str:
     return str(file.get("name") or unquote(urlsplit(file.get("url") or file["path"]).path.rpartition("/")[2]))
 
 
-def _index_of(downloads: Downloads, name: str, filename: str) -> str:
-    indexes = downloads.environment.indexes
+def _find_index(downloads: Downloads, name: str, filename: str) -> str:
+    indexes = downloads.origins.indexes
     for index in sorted(indexes, key=lambda index: not index.packages):
         if name in index.packages or (
             not index.packages and find_file_url(mirrors.index_url(index), name, filename)
@@ -66,11 +66,11 @@ def _index_of(downloads: Downloads, name: str, filename: str) -> str:
 
 @cache
 def tag_ranks(python: str, platform: Platform, glibc: str) -> dict[tags.Tag, int]:
-    major, minor = map(int, python.split("."))
+    major, minor = numbers(python)
     old_names = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
     platforms = [
         f"{name}_{platform.machine}"
-        for level in range(int(glibc.split(".")[1]), 4, -1)
+        for level in range(numbers(glibc)[1], 4, -1)
         for name in (f"manylinux_2_{level}", old_names.get(level))
         if name
     ] + [f"linux_{platform.machine}"]
@@ -82,9 +82,9 @@ def tag_ranks(python: str, platform: Platform, glibc: str) -> dict[tags.Tag, int
     return {tag: rank for rank, tag in enumerate(dict.fromkeys(supported))}
 
 
-def _measured(downloads: Downloads, package: Package) -> Package:
+def _fetch_size_and_hash(downloads: Downloads, package: Package) -> Package:
     """Some indexes state no size or hash. The build would download the file anyway."""
-    url = downloads.address("pip", package)
+    url = downloads.find_url("pip", package)
 
     @http.retrying
     def fetch() -> Package:

@@ -1,6 +1,5 @@
 """Pins Python packages with uv's solver, as the index stood on the environment's date."""
 
-import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -14,23 +13,25 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from envbuild.base import http
-from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.errors import CannotDo
 from envbuild.base.terminal import say
 from envbuild.fetch import mirrors
-from envbuild.fetch.downloads import Downloads, direct_address
+from envbuild.fetch.downloads import Downloads, Origins
 from envbuild.fetch.index import lacks_upload_times
 from envbuild.fetch.sources import Metadata, read_published_metadata
 from envbuild.lock.pylock import pinned_package
-from envbuild.lock.uv import UvFailed, date_settings, run_uv
+from envbuild.lock.uv import PROJECT, Unsatisfiable, UvFailed, date_settings, run_uv
 from envbuild.matrix.base_system import base_system, glibc_of
+from envbuild.model.environment import Environment
 from envbuild.model.lock import Package
+from envbuild.model.requirements import pin_of
 from envbuild.packages.stand_ins import stand_in_filename, stand_in_versions, stand_in_wheel
 
 Describe = Callable[[Package], Metadata]
 
 
 def pin_pypi(
-    downloads: Downloads,
+    environment: Environment,
     python: Path,
     keep: Sequence[Package],
     from_conda: Mapping[str, str],
@@ -42,19 +43,20 @@ def pin_pypi(
     it asks `describe` about each source-only package whose metadata is not static. By default, that is
     read from the archive.
     """
+    downloads = Downloads(Origins.of(environment))
     with downloads.scratch() as folder:
         try:
-            rows = _Resolution(downloads, python, folder, keep, from_conda).solve(
-                describe or partial(_published_metadata, downloads)
+            rows = _Resolution(downloads, environment, python, folder, keep, from_conda).solve(
+                describe or partial(_read_or_assume_metadata, downloads)
             )
         except UvFailed as failure:
-            raise _explained(failure, downloads.environment.as_of, from_conda) from None
+            raise _explained(failure, environment.as_of, from_conda) from None
         # The Dockerfile installs with pip's own wheel.
         wanted = (row for row in rows if row["name"] not in from_conda or row["name"] == "pip")
-        return tuple(pinned_package(downloads, row) for row in wanted)
+        return tuple(pinned_package(downloads, environment, row) for row in wanted)
 
 
-def _published_metadata(downloads: Downloads, package: Package) -> Metadata:
+def _read_or_assume_metadata(downloads: Downloads, package: Package) -> Metadata:
     return read_published_metadata(downloads, package) or Metadata(package.name, package.version)
 
 
@@ -66,16 +68,16 @@ class _Resolution:
     def __init__(
         self,
         downloads: Downloads,
+        environment: Environment,
         python: Path,
         folder: Path,
         keep: Sequence[Package],
         from_conda: Mapping[str, str],
     ) -> None:
-        self.downloads = downloads
-        self.environment = environment = downloads.environment
+        self.downloads, self.environment = downloads, environment
         self.python, self.folder, self.keep = python, folder, keep
         self.as_of = environment.as_of
-        self.pins = [text for text in environment.pip if _is_pin(Requirement(text))]
+        self.pins = [text for text in environment.pip if pin_of(Requirement(text))]
         self.described: dict[tuple[str, str | None], Metadata] = {}
         self.undated: set[str] = set()
         self.from_conda = _as_pins(from_conda)
@@ -94,7 +96,7 @@ class _Resolution:
             try:
                 return self._compile_describing(describe, wanted)
             except UvFailed as failure:
-                if failure.is_network or not (self._excuse_undated(failure) or self._follow_pins(describe)):
+                if failure.is_network or not (self._exempt_undated(failure) or self._follow_pins(describe)):
                     raise
 
     def _compile_describing(self, describe: Describe, wanted: list[str], *flags: str) -> list[dict[str, Any]]:
@@ -107,15 +109,14 @@ class _Resolution:
             self.described[build] = describe(self._locate(*build))
 
     def _locate(self, name: str, version: str | None) -> Package:
-        """Told that a package requires nothing, uv names its file without building it."""
-        wanted = f"{name}==={version}" if version else f"{name} @ {direct_address(self.environment, name)}"
+        """Given metadata with no requirements, uv names the package's file without building it."""
+        wanted = f"{name}==={version}" if version else f"{name} @ {self.downloads.origins.url_of(name)}"
         (row,) = self._compile([wanted], (), [Metadata(name, version or "0")], "--no-deps")
-        return pinned_package(self.downloads, row)
+        return pinned_package(self.downloads, self.environment, row)
 
-    def _excuse_undated(self, failure: UvFailed) -> bool:
+    def _exempt_undated(self, failure: UvFailed) -> bool:
         """A mirror that has dates for PyPI's packages may have none for those that were uploaded to it."""
-        named = set(re.findall(r"([\w.-]+)\S* has no publish time|`([\w.-]+)` was filtered", str(failure)))
-        names = {canonicalize_name(first or second) for first, second in named} - self.undated
+        names = failure.filtered_by_date - self.undated
         found = sorted(name for name in names if lacks_upload_times(mirrors.pypi(), name))
         if found:
             host = http.host_of(mirrors.pypi())
@@ -144,7 +145,7 @@ class _Resolution:
         described: Iterable[Metadata],
         *flags: str,
     ) -> list[dict[str, Any]]:
-        project = {"name": "envbuild-environment", "version": "0", "dependencies": list(requirements)}
+        project = {"name": PROJECT, "version": "0", "dependencies": list(requirements)}
         indexes = self.environment.indexes
         routing = {
             # Only the default index is sure to give upload times.
@@ -175,15 +176,17 @@ class _Resolution:
             del settings["exclude-newer"], settings["exclude-newer-package"]
         settings["dependency-metadata"] = list(map(_as_setting, described))
         # uv prefers the versions that are already in its output file.
-        kept = [{"name": package.name, "version": package.version} for package in self.keep]
+        preferred = [{"name": package.name, "version": package.version} for package in self.keep]
         output = self.folder / "pylock.toml"
-        output.write_text(tomli_w.dumps({"lock-version": "1.0", "created-by": "envbuild", "packages": kept}))
+        output.write_text(
+            tomli_w.dumps({"lock-version": "1.0", "created-by": "envbuild", "packages": preferred})
+        )
         platform = (
             f"{self.environment.platform.machine}-manylinux_{glibc_of(self.environment).replace('.', '_')}"
         )
         arguments = ["pip", "compile", "pyproject.toml", "--constraints=constraints.txt", "-o", output.name]
         arguments += ["--find-links=stand-ins", f"--python={self.python}", f"--python-platform={platform}"]
-        run_uv(self.environment, [*arguments, *flags], self.folder, settings)
+        run_uv(indexes, [*arguments, *flags], self.folder, settings)
         rows: list[dict[str, Any]] = tomllib.loads(output.read_text()).get("packages", [])
         return rows
 
@@ -203,25 +206,17 @@ def _as_pins(versions: Mapping[str, str]) -> list[str]:
     return [f"{name}=={version}" for name, version in versions.items()]
 
 
-def _is_pin(requirement: Requirement) -> bool:
-    return any(
-        clause.operator in ("==", "===") and "*" not in clause.version for clause in requirement.specifier
-    )
-
-
-def _explained(failure: UvFailed, as_of: date, from_conda: Mapping[str, str]) -> BadInput | CannotDo:
-    reason = str(failure).replace("envbuild-environment", "this environment")
-    reason = re.sub(r" Consider using `exclude-newer.*|^error: ", "", reason)
+def _explained(failure: UvFailed, as_of: date, from_conda: Mapping[str, str]) -> Unsatisfiable | CannotDo:
+    reason = failure.report()
     if failure.is_network:
         return CannotDo(f"Cannot get packages from the index:\n{reason}", cause="source-unreachable")
     fix = "Loosen or remove one of the requirements named."
-    if named := [pin for pin in _as_pins(from_conda) if pin in reason]:
+    if named := list(filter(failure.mentions, _as_pins(from_conda))):
         fix = f"conda's packages bring {', '.join(named)}. Ask for a version that suits under `conda`."
-    elif "Failed to build" in reason or "and build" in reason:
+    elif failure.unbuildable:
         fix = "Pin a version that has a wheel. What compiles against the framework goes under `extensions`."
-    elif "not found in the package registry" in reason:
+    elif failure.is_unknown_package:
         fix = "Check the package's name, or declare the index that has it."
-    elif ("exclude-newer" in reason or "no versions of" in reason) and not mirror_is_undated():
+    elif failure.may_be_too_new and not mirror_is_undated():
         fix = f"What came out after {as_of} is left out. Pin the package with ==, or set a later date."
-    message = f"The Python requirements cannot be met as of {as_of}:\n{reason}"
-    return BadInput(message, fix, cause="python-package-conflict")
+    return Unsatisfiable(f"The Python requirements cannot be met as of {as_of}:\n{reason}", fix, failure)

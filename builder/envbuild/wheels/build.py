@@ -1,5 +1,6 @@
 """Builds the wheels of source-only packages, once, with the image's Python and never the host's compiler."""
 
+import shlex
 import shutil
 import tomllib
 import zipfile
@@ -17,13 +18,14 @@ from uv import find_uv_bin
 
 from envbuild.base.blobs import digest_of_file, key_of
 from envbuild.base.errors import BadInput
+from envbuild.base.process import excerpt_of, report_failure
 from envbuild.base.terminal import say
-from envbuild.fetch.downloads import DownloadRecord, Downloads
+from envbuild.fetch.downloads import DownloadRecord, Downloads, Origins
 from envbuild.fetch.sources import Metadata, modern_requirement, read_metadata, unpack_source
 from envbuild.fetch.tools import unpack_python
 from envbuild.lock.pypi import pin_pypi
-from envbuild.lock.uv import shortened
 from envbuild.matrix.base_system import base_system
+from envbuild.model.environment import Environment
 from envbuild.model.lock import DIRECT, GIT, Lock, Package
 from envbuild.packages.entries import MTIME
 from envbuild.wheels.compilers import fetch_compilers, wheel_key
@@ -45,7 +47,11 @@ class _BuildFailed(Exception):
 
 
 def ensure_wheel(
-    downloads: Downloads, lock: Lock, package: Package, needed_by: tuple[str, ...] = ()
+    downloads: Downloads,
+    environment: Environment,
+    lock: Lock,
+    package: Package,
+    needed_by: tuple[str, ...] = (),
 ) -> tuple[Path, str]:
     """The wheel's file and its proper name. `needed_by` are the packages whose builds wait for this one."""
     if package.filename.endswith(".whl"):
@@ -56,7 +62,11 @@ def ensure_wheel(
         built = downloads.read_record(DownloadRecord.WHEEL, key, tuple[str, str])
         if not built or not downloads.has(built[0]):
             with downloads.scratch() as folder:
-                wheel = next(_Build(downloads, lock, package, needed_by).run("wheel", folder).glob("*.whl"))
+                wheel = next(
+                    _Build(downloads, environment, lock, package, needed_by)
+                    .run("wheel", folder)
+                    .glob("*.whl")
+                )
                 _check_name(package, parse_wheel_filename(wheel.name)[0])
                 built = digest_of_file(wheel), wheel.name
                 downloads.adopt(wheel, built[0])
@@ -65,15 +75,19 @@ def ensure_wheel(
 
 
 def build_metadata(
-    downloads: Downloads, lock: Lock, package: Package, needed_by: tuple[str, ...] = ()
+    downloads: Downloads,
+    environment: Environment,
+    lock: Lock,
+    package: Package,
+    needed_by: tuple[str, ...] = (),
 ) -> Metadata:
     """Asks the package's build backend, once. `lock` need have only its conda packages and tools."""
     _refuse_cycle(package, needed_by)
-    address = downloads.address("pip", package) if package.source in (GIT, DIRECT) else ""
-    key = key_of(package.name, package.sha256, address.partition("#")[2], downloads.environment.python)
+    address = downloads.origins.url_of(package.name) if package.source in (GIT, DIRECT) else ""
+    key = key_of(package.name, package.sha256, address.partition("#")[2], environment.python)
     if not (metadata := downloads.read_record(DownloadRecord.METADATA, key, Metadata)):
         with downloads.scratch() as folder:
-            output = _Build(downloads, lock, package, needed_by).run("metadata", folder)
+            output = _Build(downloads, environment, lock, package, needed_by).run("metadata", folder)
             wheel = next(output.glob("*.whl"), None)
             places = zipfile.Path(wheel).iterdir() if wheel else output.iterdir()
             info = next(place for place in places if place.name.endswith(".dist-info"))
@@ -100,10 +114,16 @@ class _Build:
     """envbuild fetches the source and the build requirements itself, so that the build needs no login."""
 
     def __init__(
-        self, downloads: Downloads, lock: Lock, package: Package, needed_by: tuple[str, ...]
+        self,
+        downloads: Downloads,
+        environment: Environment,
+        lock: Lock,
+        package: Package,
+        needed_by: tuple[str, ...],
     ) -> None:
         require_permission(package.name)
-        self.downloads, self.lock, self.package = downloads, lock, package
+        self.downloads, self.environment, self.lock, self.package = downloads, environment, lock, package
+        self.log = ""  # What both attempts printed.
         self.chain = (*needed_by, package.name)
         self.python = unpack_python(downloads, lock.conda)
 
@@ -121,10 +141,11 @@ class _Build:
                 numpy = [f"numpy=={one.version}" for one in locked if one.name == "numpy"]
                 helpers = [*base_system().undeclared_build_requirements, *numpy]
                 helpers = [text for text in helpers if Requirement(text).name != name]
-                compilers = fetch_compilers(self.downloads, self.lock, folder)
+                compilers = fetch_compilers(self.downloads, self.environment.platform, self.lock, folder)
                 return self._attempt(hook, folder / "compiled", helpers, compilers)
         except _BuildFailed as failure:
-            message = f"{name} {self.package.version} has no wheel, and building it failed:\n{failure}"
+            report = report_failure(f"build {name}", self.log, str(failure))
+            message = f"{name} {self.package.version} has no wheel, and building it failed:\n{report}"
             fix = (
                 "Pin a version with a wheel, or list it under `extensions` with the Debian packages it needs."
             )
@@ -152,19 +173,18 @@ class _Build:
 
     def _install(self, requires: Sequence[str], scratch: Path) -> None:
         wanted = tuple(map(modern_requirement, requires))
-        own = Downloads(
-            replace(self.downloads.environment, pip=wanted, constraints=(), stand_ins=(), indexes=())
-        )
-        describe = partial(build_metadata, own, self.lock, needed_by=self.chain)
+        environment = replace(self.environment, pip=wanted, constraints=(), stand_ins=(), indexes=())
+        own = Downloads(Origins.of(environment))
+        describe = partial(build_metadata, own, environment, self.lock, needed_by=self.chain)
         try:
-            packages = pin_pypi(own, self.python, (), {}, describe)
+            packages = pin_pypi(environment, self.python, (), {}, describe)
         except BadInput as error:
             message = f"{self.package.name} has no wheel, and what builds it cannot be installed. {error}"
             raise BadInput(message, "Pin a version that has a wheel.", cause=error.cause) from None
         shutil.rmtree(wheels := scratch / "wheels", ignore_errors=True)
         wheels.mkdir()
         for package in packages:
-            file, filename = ensure_wheel(own, self.lock, package, self.chain)
+            file, filename = ensure_wheel(own, environment, self.lock, package, self.chain)
             (wheels / filename).symlink_to(file)
         uv = [find_uv_bin(), "--quiet", "--offline", "--no-cache", "--no-config"]
         self._execute(
@@ -175,8 +195,10 @@ class _Build:
 
     def _execute(self, command: Sequence[str | Path], scratch: Path, variables: dict[str, str]) -> None:
         done = run_foreign(self.package.name, command, scratch, variables)
+        self.log += f"$ {shlex.join(map(str, command))}\n{done.stdout}"
         if done.returncode:
-            raise _BuildFailed(shortened(done.stdout.replace(str(scratch), "…")))
+            output = done.stdout.replace(str(scratch), "…").replace(str(self.downloads.root), "…")
+            raise _BuildFailed(excerpt_of(output))
 
 
 def _read_build_system(tree: Path, name: str) -> _BuildSystem:

@@ -1,12 +1,13 @@
 """The compilers and flags that source-only packages are built with, and the key of a built wheel."""
 
 import os
-import subprocess
 from pathlib import Path
 
 from envbuild.base.blobs import key_of
+from envbuild.base.process import run_program
 from envbuild.fetch.downloads import Downloads
 from envbuild.matrix.base_system import base_system
+from envbuild.model.environment import Platform
 from envbuild.model.lock import Lock, Package
 
 WHEEL_FORMAT = 1  # Raise it when anything that `wheel_key` does not list changes a wheel's bytes.
@@ -36,7 +37,7 @@ def wheel_key(lock: Lock, package: Package) -> str:
     return key_of(WHEEL_FORMAT, package.name, files, lock.as_of, _VARIABLES, helpers)
 
 
-def fetch_compilers(downloads: Downloads, lock: Lock, folder: Path) -> dict[str, str]:
+def fetch_compilers(downloads: Downloads, platform: Platform, lock: Lock, folder: Path) -> dict[str, str]:
     """Unpacks the locked compilers. Returns the variables that make a build in `folder` use them."""
     from envbuild.fetch.tools import unpack_tools
 
@@ -44,8 +45,10 @@ def fetch_compilers(downloads: Downloads, lock: Lock, folder: Path) -> dict[str,
         tool for tool in lock.tools if tool.name not in (base_system().installer, base_system().driver_stub)
     ]
     prefix = unpack_tools(downloads, wanted)
-    tool = f"{prefix}/bin/{downloads.environment.platform.machine}-conda-linux-gnu-"
+    tool = f"{prefix}/bin/{platform.machine}-conda-linux-gnu-"
     # conda's GCC links its own folder into what it builds. Its built-in specs do not.
-    (folder / "specs").write_bytes(subprocess.check_output([f"{tool}gcc", "-dumpspecs"]))
+    specs = run_program([f"{tool}gcc", "-dumpspecs"], log_stdout=False)
+    specs.check_returncode()
+    (folder / "specs").write_text(specs.stdout)
     paths = {"tool": tool, "prefix": prefix, "folder": folder, "cache": downloads.root}
     return {name: value.format_map(paths) for name, value in _VARIABLES.items()}

@@ -7,6 +7,7 @@ from pathlib import Path
 from envbuild.base import http
 from envbuild.base.errors import CannotDo
 from envbuild.base.permissions import permissions
+from envbuild.base.process import run_program
 from envbuild.base.terminal import without_credentials
 
 
@@ -34,15 +35,4 @@ def run_foreign(
         "PYTHONNOUSERSITE": "1",
         "PIP_NO_INDEX": "1",  # What a build needs is installed for it, as of the lock's date.
     }
-    return subprocess.run(
-        command,
-        cwd=scratch,
-        env=clean | dict(variables),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        umask=0o022,
-        check=False,
-    )
+    return run_program(command, cwd=scratch, env=clean | dict(variables), merge_stderr=True, umask=0o022)

@@ -13,6 +13,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 
+from envbuild.base import http
 from envbuild.base.blobs import key_of
 from envbuild.base.errors import BadInput, Fault
 from envbuild.base.files import write_whole
@@ -21,7 +22,8 @@ from envbuild.base.parallel import workers
 from envbuild.base.paths import IMAGES, cache_home
 from envbuild.base.permissions import permissions
 from envbuild.base.terminal import say
-from envbuild.fetch.downloads import CONNECTIONS, Downloads, FileGone
+from envbuild.fetch import mirrors
+from envbuild.fetch.downloads import CONNECTIONS, Downloads, FileGone, Origins
 from envbuild.manifest.project import Project
 from envbuild.matrix.base_system import base_system, glibc_of
 from envbuild.model.environment import Base, Environment
@@ -90,10 +92,17 @@ def ensure_lock(project: Project, *, upgrade: bool = False) -> LockFile:
     if not permissions.change_locks:
         problem = f"{found_at} is stale: {'; '.join(stale.values())}" if old else f"There is no {path}"
         raise Fault(f"{problem}.", cause="lock-stale")
-    new = solve(environment, None if upgrade else _reopened(old or _NOTHING, stale))
+    new = solve(environment, None if upgrade else _invalidated(old or _NOTHING, stale))
     _write(project, new)
     warnings = _date_warnings(environment, new) if not old or new.pip != old.pip or upgrade else ()
     return LockFile(new, path, tuple(changes(old, new)) if old else (), warnings)
+
+
+def check_lock(project: Project) -> LockFile:
+    """Writes nothing, and also asks whether each locked file is still served."""
+    permissions.change_locks = False
+    found = ensure_lock(project)
+    return LockFile(found.lock, found.path, findings=tuple(vanished_files(project, found.lock)))
 
 
 def _stale_parts(environment: Environment, lock: Lock) -> dict[str, str]:
@@ -105,8 +114,8 @@ def _stale_parts(environment: Environment, lock: Lock) -> dict[str, str]:
     }
 
 
-def _reopened(lock: Lock, parts: Iterable[str]) -> Lock:
-    """A lock that no longer counts as the answer for these parts."""
+def _invalidated(lock: Lock, parts: Iterable[str]) -> Lock:
+    """The lock with these parts marked as stale."""
     return replace(lock, inputs=str(Inputs.recorded(lock)._replace(**dict.fromkeys(parts, ""))))
 
 
@@ -127,36 +136,34 @@ def _leads_to_own_lock(link: Path) -> bool:
 
 def repin_debian(project: Project, lock: Lock) -> Lock:
     """Debian drops superseded files from its mirrors. They are the one thing that a build may replace."""
-    current = solve(project.environment, _reopened(lock, ["debian"]), borrow=False)
+    current = solve(project.environment, _invalidated(lock, ["debian"]), reuse_shipped=False)
     for change in changes(lock, current):
         say(f"Debian has replaced a locked file. {change}")
     _write(project, current)
     return current
 
 
-def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) -> Lock:
+def solve(environment: Environment, old: Lock | None, *, reuse_shipped: bool = True) -> Lock:
     """Keeps all of `old` that still holds. With no `old`, everything is solved afresh.
 
-    With `borrow`, a part that a shipped lock already answers is taken from there, so its layers are shared.
+    With `reuse_shipped`, a part comes from a shipped lock with the same inputs, so that they share layers.
     """
-    from envbuild.fetch.downloads import Downloads
-
-    wanted, downloads = Inputs.of(environment), Downloads(environment)
+    wanted, downloads = Inputs.of(environment), Downloads(Origins.of(environment))
     lock = Lock(1, str(wanted), as_of=environment.as_of)
     if environment.base_kind is Base.FRAMEWORK:
         return lock
     say(f"Locking {environment.name}")
     known = [old] if old else []
-    if old and borrow:
-        known += _shipped_locks()
+    if old and reuse_shipped:
+        known += _read_shipped_locks()
     old = old or _NOTHING
 
-    def answered(part: str) -> Lock | None:
+    def solved_before(part: str) -> Lock | None:
         return next(
             (one for one in known if getattr(Inputs.recorded(one), part) == getattr(wanted, part)), None
         )
 
-    if same := answered("debian"):
+    if same := solved_before("debian"):
         lock = replace(lock, base=same.base, debian=same.debian)
     elif environment.base_kind is Base.NONE:
         from envbuild.lock.debian import pin_debian
@@ -164,7 +171,7 @@ def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) ->
         base, added = pin_debian(downloads, environment.platform, environment.debian)
         lock = replace(lock, base=base, debian=added)
 
-    if same := answered("conda"):
+    if same := solved_before("conda"):
         lock = replace(lock, conda=same.conda, tools=same.tools)
     else:
         from envbuild.lock.conda import pin_conda
@@ -180,7 +187,9 @@ def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) ->
         )
         lock = replace(lock, conda=conda, tools=tools)
 
-    if (same := answered("pip")) and conda_python_packages(same.conda) == conda_python_packages(lock.conda):
+    if (same := solved_before("pip")) and _conda_python_packages(same.conda) == _conda_python_packages(
+        lock.conda
+    ):
         return replace(lock, pip=same.pip, as_of=same.as_of)
     from envbuild.fetch.tools import unpack_python
     from envbuild.lock.pypi import mirror_is_undated, pin_pypi
@@ -189,29 +198,29 @@ def solve(environment: Environment, old: Lock | None, *, borrow: bool = True) ->
     # A changed date is a request to move.
     keep = old.pip if old.as_of in (None, environment.as_of) else ()
     if mirror_is_undated():
-        lock, keep = replace(lock, as_of=None), keep or _shipped_versions(environment)
-    from_conda = read_conda_distributions(environment, lock.conda)
-    python, describe = unpack_python(downloads, lock.conda), partial(build_metadata, downloads, lock)
-    return replace(lock, pip=pin_pypi(downloads, python, keep, from_conda, describe))
+        lock, keep = replace(lock, as_of=None), keep or _read_shipped_versions(environment)
+    from_conda = _read_conda_distributions(lock.conda)
+    python, describe = (
+        unpack_python(downloads, lock.conda),
+        partial(build_metadata, downloads, environment, lock),
+    )
+    return replace(lock, pip=pin_pypi(environment, python, keep, from_conda, describe))
 
 
-def _shipped_locks() -> Iterator[Lock]:
+def _read_shipped_locks() -> Iterator[Lock]:
     return filter(None, map(read_lock, sorted(IMAGES.glob(f"*/{LOCK_FILE}"))))
 
 
-def _shipped_versions(environment: Environment) -> tuple[Package, ...]:
-    """Those that are known to work with this framework. They stand in for the date where there is none."""
+def _read_shipped_versions(environment: Environment) -> tuple[Package, ...]:
+    """The versions that are known to work with this framework, to prefer where the mirror has no dates."""
     framework = environment.package, environment.version
-    for lock in _shipped_locks():
+    for lock in _read_shipped_locks():
         if any((one.name, one.version.partition("+")[0]) == framework for one in lock.pip):
             return lock.pip
     return ()
 
 
 def _date_warnings(environment: Environment, lock: Lock) -> tuple[Finding, ...]:
-    from envbuild.base import http
-    from envbuild.fetch import mirrors
-
     if lock.as_of or not lock.pip:
         return ()
     message = (
@@ -231,7 +240,7 @@ def _own_path(project: Project) -> Path:
 
 
 def find_gaps(environment: Environment, lock: Lock) -> dict[Kind, list[str]]:
-    """It opens packages only where a name is not in the lock, since one may come under another name."""
+    """The requirements that the lock lacks. If a name is missing, it looks for a package that provides it."""
     if environment.base_kind is Base.FRAMEWORK:
         return {}
     gaps: dict[Kind, list[str]] = {
@@ -242,18 +251,17 @@ def find_gaps(environment: Environment, lock: Lock) -> dict[Kind, list[str]]:
     return {kind: names for kind, names in gaps.items() if names}
 
 
-def conda_python_packages(conda: tuple[Package, ...]) -> list[Package]:
+def _conda_python_packages(conda: tuple[Package, ...]) -> list[Package]:
     """Those that may be Python packages, going by their build strings."""
     return [one for one in conda if one.name != "python" and "py" in one.filename.rpartition("-")[2]]
 
 
-def read_conda_distributions(environment: Environment, conda: tuple[Package, ...]) -> dict[str, str]:
+def _read_conda_distributions(conda: tuple[Package, ...]) -> dict[str, str]:
     """The versions of the Python distributions that conda's packages install."""
-    from envbuild.fetch.downloads import Downloads
     from envbuild.packages.conda import conda_info
 
-    packages, found = conda_python_packages(conda), dict[str, str]()
-    for package, archive in zip(packages, Downloads(environment).fetch_all("conda", packages), strict=True):
+    packages, found = _conda_python_packages(conda), dict[str, str]()
+    for package, archive in zip(packages, Downloads().fetch_all("conda", packages), strict=True):
         found |= conda_info(archive, package.filename).distributions
     return found
 
@@ -263,10 +271,9 @@ def _debian_gaps(environment: Environment, lock: Lock) -> list[str]:
     missing = {*base_system().packages, *environment.debian} - {one.name for one in packages}
     if not missing or environment.base_kind is not Base.NONE:
         return []
-    from envbuild.fetch.downloads import Downloads
     from envbuild.packages.deb import control_fields, deb_control
 
-    for package, archive in zip(packages, Downloads(environment).fetch_all("debian", packages), strict=True):
+    for package, archive in zip(packages, Downloads().fetch_all("debian", packages), strict=True):
         provided = control_fields(deb_control(archive, package.name)).get("Provides", "")
         missing -= {name.split()[0] for name in provided.split(",") if name.strip()}
     return sorted(missing)
@@ -288,7 +295,7 @@ def _pip_gaps(environment: Environment, lock: Lock) -> list[str]:
     ]
     versions = {one.name: one.version for one in lock.pip}
     if missing := [one for one in wanted if not _is_met(one, versions)]:
-        versions = read_conda_distributions(environment, lock.conda) | versions
+        versions = _read_conda_distributions(lock.conda) | versions
     return [str(one) if one.specifier else one.name for one in missing if not _is_met(one, versions)]
 
 
@@ -301,7 +308,7 @@ def _is_met(requirement: Requirement, versions: dict[str, str]) -> bool:
 
 
 def vanished_files(project: Project, lock: Lock) -> list[Finding]:
-    downloads = Downloads(project.environment)
+    downloads = Downloads(Origins.of(project.environment))
 
     def check(item: tuple[Kind, Package]) -> Finding | None:
         try:
