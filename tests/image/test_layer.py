@@ -19,7 +19,7 @@ from envbuild.base.paths import IMAGES
 from envbuild.image.bytecode import with_bytecode
 from envbuild.image.debian_system import loader_cache
 from envbuild.image.guest.cuda_links import all_links, link_for
-from envbuild.image.layer import encoded, ensure_layer, tar_header
+from envbuild.image.layer import ensure_layer, tar_header
 from envbuild.image.plan import plan_layers
 from envbuild.model.lock import LOCK_FILE, Package, read_lock
 from envbuild.oci.store import Store
@@ -143,7 +143,7 @@ def test_many_packages_stay_under_fifty_layers(size):
 )
 def test_tarfile_reads_each_header_back(parts, size, mode, owner):
     entry = Entry("/" + "/".join(parts), mode=mode, size=size, owner=owner)
-    with tarfile.open(fileobj=io.BytesIO(encoded(tar_header(entry))), mode="r:") as archive:
+    with tarfile.open(fileobj=io.BytesIO(tar_header(entry)), mode="r:") as archive:
         read = archive.firstmember
     assert (f"/{read.name}", read.size, read.mode, (read.uid, read.gid)) == (entry.path, size, mode, owner)
     assert read.isreg() and read.mtime == MTIME

@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from envbuild.audit.interpreter import python_at
-from envbuild.audit.survey import Survey, survey_image, survey_python
+from envbuild.audit.survey import Survey, audit_interpreter, audit_system
 from envbuild.audit.system import System
 from envbuild.base.blobs import hex_of, key_of
 from envbuild.base.errors import BadInput
@@ -26,9 +26,9 @@ from envbuild.oci.store import Store, StoreRecord
 AUDIT_FORMAT = 1  # Raise it when a rule changes. A test holds the golden digest.
 
 
-class _Kept(msgspec.Struct):
+class _Record(msgspec.Struct):
     auditor: str
-    survey: Survey
+    report: Survey = msgspec.field(name="survey")
 
 
 class _Settings(msgspec.Struct, rename="pascal"):
@@ -40,7 +40,7 @@ class _Settings(msgspec.Struct, rename="pascal"):
 
 
 def audit_image(image: Image, store: Store, host: Host, *, fresh: bool = False) -> list[Finding]:
-    """Errors first. With `fresh`, the rules are applied again even if their result was kept."""
+    """Errors first. With `fresh`, the rules are applied again even if their result is cached."""
     return read_survey(image, store, fresh=fresh).against(host)
 
 
@@ -53,24 +53,20 @@ def audit_python(python: Path, host: Host) -> list[Finding]:
         raise BadInput(
             f"{python} is not a Python installation.", "Give the path of bin/python in its environment."
         )
-    return survey_python(system, found).against(host, is_native=True)
+    return audit_interpreter(system, found).against(host, is_native=True)
 
 
 def read_survey(image: Image, store: Store, *, fresh: bool = False) -> Survey:
-    """Kept by the image's digest. It does not depend on the host, so one serves for every host."""
+    """Cached by the image's digest. It does not depend on the host, so one serves for every host."""
     verify_layers(image, store)
-    kept = store.read_record(StoreRecord.AUDIT, hex_of(image.digest), _Kept)
-    if fresh or not kept or kept.auditor != _auditor_version():
-        kept = _Kept(_auditor_version(), _survey(image, store))
-        store.write_record(StoreRecord.AUDIT, hex_of(image.digest), kept)
-    return kept.survey
-
-
-def _survey(image: Image, store: Store) -> Survey:
-    platform = f"{image.config.get('os', 'linux')}/{image.config.get('architecture', 'amd64')}"
-    if platform != "linux/amd64":
-        raise BadInput(f"The image is for {platform[:40]}. The audit reads linux/amd64 images.")
-    return audit_layers(read_indexes(image, store), image.settings)
+    record = store.read_record(StoreRecord.AUDIT, hex_of(image.digest), _Record)
+    if fresh or not record or record.auditor != _auditor_version():
+        platform = f"{image.config.get('os', 'linux')}/{image.config.get('architecture', 'amd64')}"
+        if platform != "linux/amd64":
+            raise BadInput(f"The image is for {platform[:40]}. The audit reads linux/amd64 images.")
+        record = _Record(_auditor_version(), audit_layers(read_indexes(image, store), image.settings))
+        store.write_record(StoreRecord.AUDIT, hex_of(image.digest), record)
+    return record.report
 
 
 def audit_layers(indexes: Iterable[list[IndexEntry]], config: Mapping[str, Any]) -> Survey:
@@ -83,7 +79,7 @@ def audit_layers(indexes: Iterable[list[IndexEntry]], config: Mapping[str, Any])
     home = variables.get("HOME") or _home(tree, (settings.user or "root").partition(":")[0])
     system = System(tree, variables, is_image=True, home=home, workdir=settings.working_dir or "/")
     programs = (settings.entrypoint or [])[:1] + (settings.cmd or [])[:1]
-    return survey_image(system, [one for one in programs if posixpath.basename(one).startswith("python")])
+    return audit_system(system, [one for one in programs if posixpath.basename(one).startswith("python")])
 
 
 def _home(tree: Tree, user: str) -> str:

@@ -9,11 +9,12 @@ from packaging.utils import canonicalize_name
 
 from envbuild.audit.frameworks import Installation
 from envbuild.audit.loader import Library
-from envbuild.audit.rules import dotted, release, rules
+from envbuild.audit.rules import dotted, rules
 from envbuild.base.findings import Finding, finding
+from envbuild.check import cuda_version, cudnn_version
 from envbuild.inspect.elf import CUDNN_CUDA_VERSION, CUDNN_VERSION
 from envbuild.matrix.frameworks import owning
-from envbuild.probe.libraries import cuda_version, cudnn_version
+from envbuild.model.versions import numbers
 
 Release = tuple[int, ...]
 
@@ -51,7 +52,7 @@ def open_cudnn(found: Installation) -> Cudnn | None:
 
 
 def compiled_cudnn(found: Installation) -> Release:
-    """As much of the major and minor version as is known. The package's word comes before the matrix's."""
+    """Its major and minor version, as far as known. The package's own files outrank the matrix."""
     return (_from_header(found) or _from_requirements(found) or _from_matrix(found))[:2]
 
 
@@ -61,8 +62,8 @@ def _from_header(found: Installation) -> Release:
 
 
 def _in_header(found: Installation, path: str) -> Release:
-    numbers = re.findall(r"#define CUDNN_M(?:AJ|IN)OR +(\d\d?)\b", found.system.tree.text(path))
-    return tuple(map(int, numbers[:2]))
+    defined = re.findall(r"#define CUDNN_M(?:AJ|IN)OR +(\d\d?)\b", found.system.tree.text(path))
+    return numbers(".".join(defined[:2]))
 
 
 def _from_requirements(found: Installation) -> Release:
@@ -71,7 +72,7 @@ def _from_requirements(found: Installation) -> Release:
     active = found.distributions.active.values() if found.distributions else ()
     parts = [one for one in active if owning(one.name) == found.framework and one not in found.claimants]
     floors = (
-        release(bound.version)
+        numbers(bound.version)
         for distribution in filter(None, (found.distribution, *parts))
         for requirement in distribution.requirements
         if canonicalize_name(requirement.name) == wheel
@@ -86,11 +87,11 @@ def _from_matrix(found: Installation) -> Release:
     row = found.build.row if found.build else None
     listed = (row and (row.compiled_cudnn or row.cudnn)) or ""
     if not stated:
-        return release(listed)[:1] if found.loading.opens_cudnn else ()
+        return numbers(listed)[:1] if found.loading.opens_cudnn else ()
     # The matrix describes the framework's own wheels. Other builds may have used any cuDNN.
     official = row and row.cuda == found.cuda and found.distribution and found.distribution.from_pip
     major = (int(stated[1]),)
-    return release(listed) if official and release(listed)[:1] == major else major
+    return numbers(listed) if official and numbers(listed)[:1] == major else major
 
 
 def cudnn_findings(found: Installation, cudnn: Cudnn | None) -> Iterator[Finding]:
@@ -120,7 +121,7 @@ def cudnn_findings(found: Installation, cudnn: Cudnn | None) -> Iterator[Finding
             f"{found} loads parts of different cuDNN releases, which refuse to work together.",
             evidence=[f"{path}: {dotted(version)}" for path, version in versions.items()],
         )
-    if cudnn.cuda and found.cuda and release(cudnn.cuda)[0] != release(found.cuda)[0]:
+    if cudnn.cuda and found.cuda and numbers(cudnn.cuda)[0] != numbers(found.cuda)[0]:
         yield finding(
             "cudnn-version-mismatch",
             f"{found} was built with CUDA {found.cuda}, but loads a cuDNN built with CUDA {cudnn.cuda}.",
@@ -142,6 +143,6 @@ def _other_major(found: Installation) -> Iterator[Finding]:
 
 def _version_of(found: Installation, library: Library) -> Release:
     if number := library.elf.constants.get(CUDNN_VERSION):
-        return release(cudnn_version(number))
+        return numbers(cudnn_version(number))
     named = _FILE_VERSION.search(found.system.tree.real(library.path) or "")
-    return release(named[1]) if named else ()
+    return numbers(named[1]) if named else ()

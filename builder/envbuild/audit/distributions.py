@@ -11,9 +11,9 @@ from typing import NoReturn
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from envbuild.audit.interpreter import Python
-from envbuild.audit.rules import release
 from envbuild.inspect.tree import Tree
 from envbuild.matrix.frameworks import is_cpu_only
 
@@ -53,14 +53,22 @@ class Distribution:
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
 
+    @cached_property
+    def release(self) -> tuple[int, ...]:
+        """The numbers of its version; none if that is malformed."""
+        try:
+            return Version(self.version).release
+        except InvalidVersion:
+            return ()
+
     @property
     def is_cpu_only(self) -> bool:
         """By its name and version, on PyPI. conda has GPU builds under the same names."""
-        return self.from_pip and bool(release(self.version)) and is_cpu_only(self.name, self.version)
+        return self.from_pip and bool(self.release) and is_cpu_only(self.name, self.version)
 
     @cached_property
     def requirements(self) -> list[Requirement]:
-        """Less those that today's grammar refuses, as some of old packages are."""
+        """Without those that `packaging` no longer parses, which some old packages have."""
         parsed = []
         for line in self._files.requires or ():
             with suppress(InvalidRequirement, RecursionError):

@@ -1,4 +1,4 @@
-"""One framework as a system holds it: its files, their owner, and what it was built with."""
+"""Finds installed frameworks: their files, the distribution that owns those, and their CUDA version."""
 
 import posixpath
 import re
@@ -11,11 +11,13 @@ from packaging.version import Version
 from envbuild.audit.distributions import Distribution, Distributions
 from envbuild.audit.interpreter import Python, python_of_site
 from envbuild.audit.loader import Library, Process
-from envbuild.audit.rules import Loading, dotted, release, rules
+from envbuild.audit.rules import Loading, dotted, rules
 from envbuild.audit.system import System
 from envbuild.matrix.cuda import cuda_of_ptx
 from envbuild.matrix.releases import Build, builds_of
 from envbuild.model.environment import Framework
+
+MAX_PYTHONS = 20
 
 
 @dataclass
@@ -62,14 +64,14 @@ class Installation:
 
     @cached_property
     def distribution(self) -> Distribution | None:
-        """The best witness of the release, also where binaries were stripped or relocated."""
+        """The one that gives its version, even where stripped binaries match no RECORD."""
         here = [one for one in self.claimants if one.site == self.site]
         named = self.distributions and self.distributions.active.get(self.loading.package or "")
         return self.owner or next(iter(here), None) or named or None
 
     @property
     def release(self) -> tuple[int, ...]:
-        return release(self.distribution.version) if self.distribution else ()
+        return self.distribution.release if self.distribution else ()
 
     @cached_property
     def build(self) -> Build | None:
@@ -124,9 +126,6 @@ class Installation:
         return matching[-1] if matching else self.main_gpu_code
 
 
-MAX_PYTHONS = 20
-
-
 def python_frameworks(system: System, python: Python, *, activated: bool = False) -> Iterator[Installation]:
     """With `activated`, conda's activation scripts are taken to have run."""
     tree = system.tree
@@ -171,7 +170,7 @@ def program_frameworks(system: System) -> Iterator[Installation]:
 
 
 def pythons_with_frameworks(system: System) -> list[Python]:
-    """Wherever they are."""
+    """Every Python in the tree that has a framework, on PATH or not."""
     packages = filter(None, (loading.package for loading in rules().frameworks.values()))
     endings = tuple(f"-packages/{package}/__init__.py" for package in packages)
     files = system.by_name.get("__init__.py", ())

@@ -1,4 +1,4 @@
-"""What the loaded libraries ask of a host, in the terms of the matrix's fit rule."""
+"""The GPU code in the loaded libraries, to be checked against a host, and the compilers that XLA needs."""
 
 import posixpath
 import re
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from envbuild.audit.cudnn import Cudnn
 from envbuild.audit.frameworks import Installation
-from envbuild.audit.rules import dotted, release
+from envbuild.audit.rules import dotted
 from envbuild.base.findings import Finding, finding
 from envbuild.inspect.fatbin import main_kernels
 from envbuild.inspect.index import Kernels
@@ -18,11 +18,12 @@ from envbuild.matrix.recipe import PRELOAD, cufft_library, own_ptxas_library, tr
 from envbuild.model.environment import GpuLibrary
 from envbuild.model.versions import line_of, numbers
 
-_MENDED_CUFFT = (10, 9)  # That of CUDA 11.8.
+_FIXED_CUFFT = (10, 9)  # That of CUDA 11.8.
+_XLA_TOOLS = ("bin/ptxas", "nvvm/libdevice/libdevice.10.bc")
 
 
-def demands(found: Installation, cudnn: Cudnn | None) -> Iterator[GpuLibrary]:
-    """The framework's first."""
+def gpu_libraries(found: Installation, cudnn: Cudnn | None) -> Iterator[GpuLibrary]:
+    """Each library with GPU code that the framework loads, its own first."""
     if not found.cuda:
         return
     own = GpuLibrary(str(found), found.cuda)
@@ -46,13 +47,13 @@ def _for_features(found: Installation, cuda: str) -> Iterator[GpuLibrary]:
     triton = installed.get("triton") or installed.get("pytorch-triton")
     if found.files("torch/bin/ptxas"):
         yield own_ptxas_library(cuda)
-    elif triton and release(triton.version) and not variables.get("TRITON_PTXAS_PATH"):
-        yield from triton_libraries(line_of(dotted(release(triton.version))))
+    elif triton and triton.release and not variables.get("TRITON_PTXAS_PATH"):
+        yield from triton_libraries(line_of(dotted(triton.release)))
     wheel = installed.get("nvidia-cufft-cu11")
     is_loaded = variables.get(PRELOAD) or any(
         one.name.startswith("libcufft.") for one in found.process.libraries
     )
-    if toolkit(cuda).cufft_fails_on and not (wheel and is_loaded and release(wheel.version) >= _MENDED_CUFFT):
+    if toolkit(cuda).cufft_fails_on and not (wheel and is_loaded and wheel.release >= _FIXED_CUFFT):
         yield cufft_library(cuda)
 
 
@@ -69,15 +70,12 @@ def _in_order(targets: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(set(targets), key=lambda target: (numbers(target), target)))
 
 
-_TOOLS = ("bin/ptxas", "nvvm/libdevice/libdevice.10.bc")
-
-
 def xla_findings(found: Installation) -> Iterator[Finding]:
     first = found.loading.xla_from
-    if first is None or not found.release or found.release < release(first):
+    if first is None or not found.release or found.release < numbers(first):
         return
     tree, roots = found.system.tree, _cuda_roots(found)
-    for tool in _TOOLS:
+    for tool in _XLA_TOOLS:
         name = posixpath.basename(tool)
         if any(tree.size(f"{root}/{tool}") for root in roots) or found.system.which(name):
             continue

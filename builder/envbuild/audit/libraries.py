@@ -1,4 +1,4 @@
-"""Libraries that do not load, load from the wrong place, or are there twice."""
+"""Findings about libraries that do not load, are stubs, are there twice, or hide the host's driver."""
 
 import posixpath
 import re
@@ -7,16 +7,21 @@ from collections.abc import Iterator
 
 from envbuild.audit.frameworks import Installation
 from envbuild.audit.loader import Failure
-from envbuild.audit.rules import release, rules
+from envbuild.audit.rules import rules
 from envbuild.audit.system import System
 from envbuild.base.findings import Finding, finding
+from envbuild.model.versions import numbers
 
 _SHOWN = 8
+_DRIVER = "libcuda.so.1"
+_LINK_NAME = "libcuda.so"  # CUDA itself never asks for this name. A few tools do.
+_LARGEST_STUB = 512 << 10  # Stubs are under 100 kB, and the driver's libraries over 1 MB.
+_WSL = "/usr/lib/wsl/"  # Its real libraries are small, as they only forward to Windows.
 
 
 def open_cuda(found: Installation) -> None:
     """Opens what the framework opens by name at its first use of a GPU."""
-    earlier = [name for name, end in found.loading.opens_before.items() if () < found.release < release(end)]
+    earlier = [name for name, end in found.loading.opens_before.items() if () < found.release < numbers(end)]
     if cuda := found.cuda:
         for library in (*found.loading.opens, *earlier):
             found.process.open(rules().soname(library, cuda), found.opener)
@@ -106,12 +111,6 @@ def _explained(system: System, failure: Failure) -> str:
     stem = failure.name.partition(".so")[0] + ".so."
     others = [name for name in system.by_name if name.startswith(stem) and _elsewhere(system, name)]
     return f"{wanted}: absent" + (f"; there is {min(others, key=len)}" if others else "")
-
-
-_DRIVER = "libcuda.so.1"
-_LINK_NAME = "libcuda.so"  # CUDA itself never asks for this name. A few tools do.
-_LARGEST_STUB = 512 << 10  # Stubs are under 100 kB, and the driver's libraries over 1 MB.
-_WSL = "/usr/lib/wsl/"  # Its real libraries are small, as they only forward to Windows.
 
 
 def driver_findings(found: Installation) -> Iterator[Finding]:

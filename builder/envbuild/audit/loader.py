@@ -1,4 +1,4 @@
-"""Follows glibc's dynamic loader through one process, on paper. The order of search is that of ld.so(8)."""
+"""Simulates glibc's dynamic loader for one process. The order of search is that of ld.so(8)."""
 
 import posixpath
 import re

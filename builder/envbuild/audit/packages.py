@@ -1,4 +1,4 @@
-"""Whose files are on disk, and whether they were built with CUDA."""
+"""Findings about Python packages: CPU-only builds, distributions that share files, unmet requirements."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,10 +9,12 @@ from packaging.utils import canonicalize_name
 from envbuild.audit.distributions import Distribution, Distributions
 from envbuild.audit.frameworks import Installation
 from envbuild.audit.interpreter import Python
-from envbuild.audit.rules import dotted, release
+from envbuild.audit.rules import dotted
 from envbuild.base.findings import Finding, by_severity, finding
 from envbuild.inspect.tree import Tree
 from envbuild.matrix.workarounds import faults_of
+
+MAX_REPORTED = 50
 
 
 def build_findings(found: Installation, *, beside_gpu_framework: bool) -> Iterator[Finding]:
@@ -78,7 +80,7 @@ def _listed(distributions: Sequence[Distribution]) -> str:
 
 def _plugin_versions(found: Installation) -> Iterator[Finding]:
     for plugin in found.plugins:
-        if found.release and release(plugin.version) != found.release:
+        if found.release and plugin.release != found.release:
             yield finding(
                 "python-package-conflict",
                 f"{plugin} does not match {found.distribution}, so it is not used.",
@@ -89,9 +91,6 @@ def _plugin_versions(found: Installation) -> Iterator[Finding]:
 def _reinstall(found: Installation) -> str:
     names = " ".join(dict.fromkeys(one.name for one in found.claimants)) or found.loading.package
     return f"Run `pip uninstall -y {names}`, then install the GPU build alone. `envbuild resolve` names it."
-
-
-MAX_REPORTED = 50
 
 
 def requirement_findings(tree: Tree, python: Python, distributions: Distributions) -> list[Finding]:
@@ -124,9 +123,7 @@ def cap_findings(found: Installation) -> Iterator[Finding]:
 
 def _breaks(requirement: Requirement, installed: Distribution) -> bool:
     """A version that cannot be parsed gets the benefit of the doubt."""
-    return bool(release(installed.version)) and not requirement.specifier.contains(
-        installed.version, prereleases=True
-    )
+    return bool(installed.release) and not requirement.specifier.contains(installed.version, prereleases=True)
 
 
 def _faults(

@@ -4,7 +4,6 @@ import re
 from functools import cache
 
 from msgspec import field
-from packaging.version import InvalidVersion, Version
 
 from envbuild.base.documents import Record, load_yaml
 from envbuild.base.paths import MATRICES
@@ -55,14 +54,6 @@ class Rules(Record, frozen=True):
 @cache
 def rules() -> Rules:
     return load_yaml(MATRICES / "loading.yaml", Rules)
-
-
-def release(version: str) -> tuple[int, ...]:
-    """The numbers of a version that an image states; none if it is malformed."""
-    try:
-        return Version(version[:100]).release
-    except InvalidVersion:
-        return ()
 
 
 def dotted(numbers: tuple[int, ...]) -> str:

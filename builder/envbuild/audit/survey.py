@@ -1,4 +1,4 @@
-"""Applies every rule to one system."""
+"""Applies every rule of the audit to one system."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from envbuild.audit.frameworks import (
     python_frameworks,
     pythons_with_frameworks,
 )
-from envbuild.audit.gpu_code import demands, xla_findings
+from envbuild.audit.gpu_code import gpu_libraries, xla_findings
 from envbuild.audit.interpreter import Python, python_at
 from envbuild.audit.libraries import driver_findings
 from envbuild.audit.packages import build_findings, cap_findings, requirement_findings
@@ -24,7 +24,7 @@ from envbuild.model.environment import GpuLibrary
 
 
 class Survey(Record, frozen=True):
-    """All that can be said without knowing the host."""
+    """What the audit found without knowing the host. `against` adds what depends on one."""
 
     findings: tuple[Finding, ...]
     libraries: tuple[GpuLibrary, ...]
@@ -34,7 +34,7 @@ class Survey(Record, frozen=True):
         return by_severity((*self.findings, *verdicts))
 
 
-def survey_image(system: System, commands: Sequence[str]) -> Survey:
+def audit_system(system: System, commands: Sequence[str]) -> Survey:
     """Audits the first Python that `commands` or PATH lead to and that has a framework, else every one."""
     executables = (one if "/" in one else system.which(one) for one in (*commands, "python", "python3"))
     pythons = filter(None, (python_at(system, one) for one in executables if one))
@@ -45,14 +45,14 @@ def survey_image(system: System, commands: Sequence[str]) -> Survey:
         message = f"The Python on PATH has no framework, so the one in {python.prefix} was audited."
         fix = "Put it on PATH, unless an entry point activates it."
         notes.append(finding("no-framework", message, fix, severity="note"))
-    return _survey([*found, *program_frameworks(system)], "The image", notes)
+    return _apply_rules([*found, *program_frameworks(system)], "The image", notes)
 
 
-def survey_python(system: System, python: Python) -> Survey:
-    return _survey([*python_frameworks(system, python), *program_frameworks(system)], python.prefix, [])
+def audit_interpreter(system: System, python: Python) -> Survey:
+    return _apply_rules([*python_frameworks(system, python), *program_frameworks(system)], python.prefix, [])
 
 
-def _survey(installations: list[Installation], subject: str, notes: list[Finding]) -> Survey:
+def _apply_rules(installations: list[Installation], subject: str, notes: list[Finding]) -> Survey:
     if not installations:
         message = f"{subject} has none of {', '.join(rules().frameworks)}."
         return Survey((finding("no-framework", message), *notes), ())
@@ -71,7 +71,7 @@ def _survey(installations: list[Installation], subject: str, notes: list[Finding
             findings += xla_findings(found)
             findings += libraries.copy_findings(found)
             findings += cap_findings(found)
-            needs += demands(found, cudnn)
+            needs += gpu_libraries(found, cudnn)
     for python, found in {one.python: one for one in installations}.items():
         if python and found.distributions:
             findings += requirement_findings(found.system.tree, python, found.distributions)

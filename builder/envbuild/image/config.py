@@ -1,4 +1,4 @@
-"""References such as $PATH in the values of an environment's variables."""
+"""An image's settings: variables (whose values may refer to others, as in $PATH), labels and command."""
 
 import re
 import shlex
@@ -13,13 +13,14 @@ from envbuild.model.environment import Base, Environment
 from envbuild.model.image_paths import IN_IMAGE, InstallPaths
 from envbuild.oci import spec
 
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # The image cannot work without its own part of these, so a value can add to it but not replace it.
 SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")
 _LONGEST_VALUE = 131_000  # Linux starts no program with a longer one.
 
 
 class Reference(NamedTuple):
-    """A colon next to it goes when it is empty: in a search path, an empty entry is the working folder."""
+    """$NAME in a value. If that is empty its colon is dropped: an empty search path entry would mean `.`."""
 
     name: str
     before: str = ""
@@ -82,9 +83,6 @@ def expanded(values: Mapping[str, Pieces], inherited: Mapping[str, str]) -> dict
     return whole
 
 
-SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
-
 def search_paths(environment: Environment, paths: InstallPaths) -> dict[str, str]:
     """What goes before the base's own value of each variable."""
     own = f"{paths.own}/bin"
@@ -133,23 +131,23 @@ def all_variables(environment: Environment, paths: InstallPaths, base: Mapping[s
 
 
 def login_path(environment: Environment, paths: InstallPaths) -> str:
-    """PATH for a login shell, which has just set it anew. It is a word of the shell's."""
+    """PATH for a login shell, which has just reset it, quoted as one shell word."""
     pieces = all_variables(environment, paths, {"PATH": "\0"})["PATH"].split("\0")
     return '"$PATH"'.join(piece and shlex.quote(piece) for piece in pieces)
 
 
 def labels(environment: Environment) -> dict[str, str]:
-    stack = [
+    parts = [
         f"{environment.package} {environment.version}",
         f"Python {environment.python}",
         f"CUDA {environment.cuda}",
     ]
-    stack += [f"cuDNN {environment.cudnn}"] if environment.cudnn else []
+    parts += [f"cuDNN {environment.cudnn}"] if environment.cudnn else []
     return {
         image_paths.NAME_LABEL: environment.name,
         "dev.envbuild.driver": driver_floor(environment.libraries),
         "org.opencontainers.image.title": environment.name,
-        "org.opencontainers.image.description": ", ".join(stack),
+        "org.opencontainers.image.description": ", ".join(parts),
         "org.opencontainers.image.version": environment.version,
     }
 

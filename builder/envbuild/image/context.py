@@ -1,4 +1,4 @@
-"""The folder that `render` writes, as an output that is safe to write again."""
+"""Checks that `render` may overwrite a folder: only files that an earlier `render` wrote are replaced."""
 
 import tarfile
 from contextlib import suppress
@@ -38,9 +38,9 @@ def _is_as_rendered(folder: Path, path: Path) -> bool:
         if name == "Dockerfile":
             # A copy of the folder has new times, in another order.
             later = [folder / LOCK_FILE, *folder.glob("debian.tar.gz"), folder / _OWN_LAYER]
-            return _written_in_turn(path, *later, *sorted(folder.glob("conda/*"))[:1])
+            return _written_in_order(path, *later, *sorted(folder.glob("conda/*"))[:1])
         if name in _TOOLS:
-            return _written_in_turn(*(folder / tool for tool in _TOOLS))
+            return _written_in_order(*(folder / tool for tool in _TOOLS))
         if name.endswith(".tar.gz"):
             return Blobs(store_folder()).path(digest_of_file(path)).exists()
         with tarfile.open(folder / _OWN_LAYER) as layer:
@@ -56,7 +56,7 @@ def _is_as_rendered(folder: Path, path: Path) -> bool:
     return False
 
 
-def _written_in_turn(*paths: Path) -> bool:
+def _written_in_order(*paths: Path) -> bool:
     """Whether they were last written in this order, the first two at once."""
     times = [path.stat().st_mtime for path in paths]
     return times == sorted(times) and times[1] - times[0] < 1

@@ -29,6 +29,11 @@ _COPIES = {
     "/usr/share/base-files/dot.bashrc": "/root/.bashrc",
     "/usr/share/libc-bin/nsswitch.conf": "/etc/nsswitch.conf",
 }
+# The format of /etc/ld.so.cache.
+_X86_64_LIBC6 = 0x0303
+_LITTLE_ENDIAN = 2
+_HEADER = struct.Struct("<20sIIB19x")  # glibc's struct cache_file_new, in sysdeps/generic/dl-cache.h.
+_ENTRY = struct.Struct("<iII12x")
 
 
 def system_entries(archives: Iterable[tuple[str, Path]]) -> Iterator[Entry]:
@@ -127,12 +132,6 @@ def _settings() -> Iterator[Entry]:
     yield file("/usr/sbin/policy-rc.d", "#!/bin/sh\n# A container starts no services.\nexit 101\n", 0o755)
     for kind in ("auth", "account", "password", "session", "session-noninteractive"):
         yield file(f"/etc/pam.d/common-{kind}", f"{kind.partition('-')[0]} required pam_unix.so\n")
-
-
-_X86_64_LIBC6 = 0x0303
-_LITTLE_ENDIAN = 2
-_HEADER = struct.Struct("<20sIIB19x")  # glibc's struct cache_file_new, in sysdeps/generic/dl-cache.h.
-_ENTRY = struct.Struct("<iII12x")
 
 
 def loader_cache(libraries: Iterable[str]) -> bytes:

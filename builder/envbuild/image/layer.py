@@ -95,7 +95,7 @@ def _write(store: Store, entries: Iterable[Entry], helpers: Executor, advance: A
         scanner = LayerScanner(scratch)
         stream = _GzipMembers(blob, helpers, advance)
         for entry in with_parents(entries):
-            stream.write(encoded(tar_header(entry)))
+            stream.write(tar_header(entry))
             feed = scanner.add(entry) or (lambda _: False)
             if entry.deflated:
                 stream.splice(entry, feed)
@@ -167,23 +167,19 @@ class _GzipMembers:
         self.advance(len(data))
 
 
-def tar_header(entry: Entry) -> tarfile.TarInfo:
-    header = tarfile.TarInfo(entry.path[1:])
-    header.type, header.mode, header.size, header.mtime = entry.kind, entry.mode, entry.size, MTIME
-    header.uid, header.gid = entry.owner
-    header.linkname = entry.link[1:] if entry.kind == tarfile.LNKTYPE else entry.link
-    return header
-
-
-def encoded(header: tarfile.TarInfo) -> bytes:
+def tar_header(entry: Entry) -> bytes:
     """Nearly every header is a plain file's, which is packed here ten times as fast as `tarfile` does it."""
-    prefix, _, name = header.name.rpartition("/")
-    fits = len(name) <= _LONGEST_NAME and len(prefix) <= _LONGEST_PREFIX and header.size < 8**11
-    if not (fits and header.isreg() and header.name.isascii() and header.uid == header.gid == 0):
+    prefix, _, name = entry.path[1:].rpartition("/")
+    fits = len(name) <= _LONGEST_NAME and len(prefix) <= _LONGEST_PREFIX and entry.size < 8**11
+    if not (fits and entry.kind == tarfile.REGTYPE and entry.path.isascii() and entry.owner == (0, 0)):
+        header = tarfile.TarInfo(entry.path[1:])
+        header.type, header.mode, header.size, header.mtime = entry.kind, entry.mode, entry.size, MTIME
+        header.uid, header.gid = entry.owner
+        header.linkname = entry.link[1:] if entry.kind == tarfile.LNKTYPE else entry.link
         return header.tobuf(tarfile.PAX_FORMAT, "utf-8")
-    numbers = b"%07o\0%07o\0%07o\0%011o\0%011o\0        " % (header.mode, 0, 0, header.size, MTIME)
+    numbers = b"%07o\0%07o\0%07o\0%011o\0%011o\0        " % (entry.mode, 0, 0, entry.size, MTIME)
     block = bytearray(
-        _USTAR.pack(name.encode(), numbers, header.type, b"", tarfile.POSIX_MAGIC, prefix.encode())
+        _USTAR.pack(name.encode(), numbers, entry.kind, b"", tarfile.POSIX_MAGIC, prefix.encode())
     )
     # Adler-32 holds one more than the sum of the bytes, which in ASCII cannot reach its modulus.
     block[_CHECKSUM] = b"%06o\0" % ((zlib.adler32(block) & 0xFFFF) - 1)

@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 
 from envbuild.base.errors import BadInput
 from envbuild.base.templates import render
-from envbuild.check.config import probe_config
+from envbuild.check.config import probe_files
 from envbuild.fetch.downloads import Downloads
 from envbuild.image.config import login_path
 from envbuild.image.guest.cuda_links import all_links
@@ -24,7 +24,6 @@ from envbuild.packages.conda import conda_entries
 from envbuild.packages.entries import Entry, file, folder, symlink
 
 GUEST = Path(__file__).parent / "guest"
-_PROBE = Path(__file__).parents[1] / "probe"
 
 
 def top_entries(
@@ -53,9 +52,7 @@ def own_entries(
     yield file(paths.check, check, 0o755)
     if any(one.name == "triton" and one.version.startswith("2.1.") for one in lock.pip):
         yield file(f"{paths.own}/bin/ldconfig", render("ldconfig.sh.j2", paths=paths), 0o755)
-    for source in sorted(_PROBE.rglob("*.py")):
-        yield file(f"{paths.probe}/{source.relative_to(_PROBE)}", source.read_bytes())
-    yield file(f"{paths.probe}/briefing.json", probe_config(environment))
+    yield from (file(f"{paths.probe}/{name}", content) for name, content in probe_files(environment))
     yield from (folder(path, mode) for path, mode in image_paths.SHARED_FOLDERS.items())
     # A login shell sets PATH anew.
     yield file("/etc/profile.d/envbuild.sh", f"export PATH={login_path(environment, paths)}\n")
@@ -91,8 +88,8 @@ def _python_settings(environment: Environment, lock: Lock, paths: InstallPaths) 
     pinned = [one for one in lock.pip if one.name == environment.package or one.source == STAND_IN]
     constraints = [f"{one.name}=={one.version}" for one in pinned]
     # Other builds of the framework own the same files. No version is below 0.
-    rivals = set(frameworks()[environment.framework].distributions) - {one.name for one in lock.pip}
-    constraints += [f"{name}<0" for name in sorted(rivals)]
+    other_builds = set(frameworks()[environment.framework].distributions) - {one.name for one in lock.pip}
+    constraints += [f"{name}<0" for name in sorted(other_builds)]
     constraints += [str(one) for one in map(Requirement, environment.constraints) if not one.url]
     yield file(paths.constraints, "".join(f"{line}\n" for line in constraints))
     yield file(f"{paths.prefix}/pip.conf", render("pip.conf.j2", paths=paths))

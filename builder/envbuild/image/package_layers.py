@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, as_completed
+from contextlib import contextmanager
 from pathlib import Path
 from threading import Semaphore
 from typing import TypeVar
@@ -98,7 +99,7 @@ def write_packages(
         def write_plan(plan: PlannedLayer) -> T:
             for package in fetches.keys() & plan.packages:
                 fetches[package].result()
-            with slots, _Share(network.watching(assembled), plan.packed_size) as advance:
+            with slots, _share_of(network.watching(assembled), plan.packed_size) as advance:
                 advance(0)
                 return write(plan, read_plan(plan), advance)
 
@@ -108,20 +109,14 @@ def write_packages(
         return {plan.key: done.result() for done, plan in writing.items()}
 
 
-class _Share:
+@contextmanager
+def _share_of(advance: Advance, left: int) -> Iterator[Advance]:
     """One layer's part of the progress. Its compressed size is near its packages', but not known ahead."""
 
-    def __init__(self, advance: Advance, size: int) -> None:
-        self.advance, self.left = advance, size
+    def take(size: int) -> None:
+        nonlocal left
+        advance(size := min(size, left))
+        left -= size
 
-    def __enter__(self) -> Advance:
-        return self._take
-
-    def _take(self, size: int) -> None:
-        size = min(size, self.left)
-        self.left -= size
-        self.advance(size)
-
-    def __exit__(self, failure: object, *_: object) -> None:
-        if not failure:
-            self._take(self.left)
+    yield take
+    take(left)

@@ -53,13 +53,13 @@ def plan_layers(lock: Lock) -> list[PlannedLayer]:
             groups[5, kind, str(zlib.crc32(package.name.encode()) % PIP_GROUPS)].append(package)
     return [
         PlannedLayer(
-            kind, tuple(packages), key_of(layer_format(), [_deciding(lock, kind, one) for one in packages])
+            kind, tuple(packages), key_of(layer_format(), [_key_inputs(lock, kind, one) for one in packages])
         )
         for (_, kind, _), packages in sorted(groups.items())
     ]
 
 
-def _deciding(lock: Lock, kind: Kind, package: Package) -> list[str]:
+def _key_inputs(lock: Lock, kind: Kind, package: Package) -> list[str]:
     """All that decides a package's bytes in a layer."""
     inputs = [package.sha256]
     if kind == "pip" or (kind == "conda" and package.name not in _WITHOUT_PYTHON):

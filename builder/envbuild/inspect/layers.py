@@ -81,22 +81,16 @@ def read_indexes(image: Image, store: Store) -> list[list[IndexEntry]]:
 
 
 def verify_layers(image: Image, store: Store) -> None:
-    """A cached result must not vouch for a damaged copy of its layer, such as one in an OCI folder."""
+    """A cached result must not hide that this copy of a layer, such as one in an OCI folder, is damaged."""
 
-    def is_intact(layer: Descriptor) -> bool:
+    def verify(layer: Descriptor) -> None:
         path = image.blob(layer.digest)
-        return (
-            store.has(layer.digest)
-            if path == store.path(layer.digest)
-            else digest_of_file(path) == layer.digest
-        )
+        in_store = path == store.path(layer.digest)
+        if not (store.has(layer.digest) if in_store else digest_of_file(path) == layer.digest):
+            raise _mismatch(layer)
 
     with workers(min(cores(), _MAX_THREADS)) as pool:
-        for layer, intact in zip(
-            image.manifest.layers, pool.map(is_intact, image.manifest.layers), strict=True
-        ):
-            if not intact:
-                raise _mismatch(layer)
+        list(pool.map(verify, image.manifest.layers))
 
 
 def read_files(image: Image, paths: Iterable[str]) -> dict[str, bytes]:

@@ -1,4 +1,4 @@
-"""Makes a layer's index from its members as they pass by, while the layer is written or read."""
+"""Makes a layer's index from its entries, in the same pass that writes or reads the layer."""
 
 import os
 import re

@@ -42,7 +42,7 @@ class Tree(ABC):
 
     @abstractmethod
     def content(self, path: str) -> bytes:
-        """Empty if there is no such file. Of an image, only the files that the scanner keeps."""
+        """Empty if there is no such file. Of an image, only the files whose content is indexed."""
 
     @abstractmethod
     def elf(self, path: str) -> Elf | None: ...

@@ -1,8 +1,8 @@
-"""OCI image layout folders."""
+"""Reads and writes OCI image layout folders."""
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,10 +16,10 @@ from envbuild.base.files import CHUNK, locked, replacing, write_whole
 from envbuild.base.outputs import Receipt, refusal
 from envbuild.model import image_paths
 from envbuild.oci import spec
-from envbuild.oci.spec import INDEX, Image, Index
 from envbuild.oci.store import store_folder
 
 _NAME = "org.opencontainers.image.ref.name"
+_MARKER = b'{"imageLayoutVersion": "1.0.0"}'
 
 
 def read_layout(folder: Path, name: str | None = None) -> spec.Image:
@@ -59,15 +59,8 @@ def read_layout(folder: Path, name: str | None = None) -> spec.Image:
 def write_layout(folder: Path, name: str, image: spec.Image, *, force: bool = False) -> None:
     """Adds the image beside any others. The index is written last, so the folder is always whole."""
     check_layout_folder(folder, name, force=force)
-    if not (marker := folder / "oci-layout").exists():
-        write_whole(marker, b'{"imageLayoutVersion": "1.0.0"}')
-    for descriptor in (*image.manifest.layers, image.manifest.config):
-        path = Blobs(folder).path(descriptor.digest)
-        if not path.exists() or digest_of_file(path) != descriptor.digest:
-            with image.blob(descriptor.digest).open("rb") as source, replacing(path, durable=False) as copy:
-                shutil.copyfileobj(source, copy, CHUNK)
-    write_whole(Blobs(folder).path(image.digest), image.manifest_bytes)
-    with locked(marker):
+    _write_blobs(folder, image, _copy_blob)
+    with locked(folder / "oci-layout"):
         # As plain JSON, so that other tools' entries keep the fields that envbuild does not know.
         index: dict[str, Any] = {"schemaVersion": 2, "mediaType": spec.INDEX}
         listed: tuple[spec.Descriptor, ...] = ()
@@ -107,7 +100,7 @@ def _is_own(folder: Path, name: str, digest: str) -> bool:
 
 
 def _in_receipt(digest: str) -> tuple[str, str]:
-    return f"blobs/sha256/{hex_of(digest)}", digest
+    return blob_name(digest), digest
 
 
 def _index(folder: Path) -> spec.Index:
@@ -125,24 +118,44 @@ def blob_name(digest: str) -> str:
     return f"blobs/sha256/{hex_of(digest)}"
 
 
-def layout_files(image: Image) -> dict[str, bytes]:
-    """All but the configuration and the layers."""
-    index = Index(schema_version=2, media_type=INDEX, manifests=(image.descriptor,))
+def layout_files(image: spec.Image) -> dict[str, bytes]:
+    """The files of a layout of this image alone, but for its configuration and layers."""
+    index = spec.Index(schema_version=2, media_type=spec.INDEX, manifests=(image.descriptor,))
     return {
         blob_name(image.digest): image.manifest_bytes,
         "index.json": msgspec.json.encode(index),
-        "oci-layout": b'{"imageLayoutVersion":"1.0.0"}',
+        "oci-layout": _MARKER,
     }
 
 
 @contextmanager
-def linked_layout(image: Image) -> Iterator[Path]:
-    """Give a program its name, from its parent folder: a path with a colon or a capital is no reference."""
+def linked_layout(image: spec.Image) -> Iterator[Path]:
+    """A temporary layout of links to the image's blobs.
+
+    Name it to a program from its parent folder: a path with a colon or a capital is no valid reference.
+    """
     with TemporaryDirectory() as parent:
-        folder = Path(parent, "envbuild-loading")
-        (folder / "blobs/sha256").mkdir(parents=True)
-        for name, data in layout_files(image).items():
-            (folder / name).write_bytes(data)
-        for digest in {blob.digest for blob in (image.manifest.config, *image.manifest.layers)}:
-            (folder / blob_name(digest)).symlink_to(image.blob(digest).absolute())
+        _write_blobs(folder := Path(parent, "envbuild-loading"), image, _link_blob)
+        (folder / "index.json").write_bytes(layout_files(image)["index.json"])
         yield folder
+
+
+def _write_blobs(folder: Path, image: spec.Image, put: Callable[[Path, Path], None]) -> None:
+    """All of a layout but its index. `put` brings a blob's file to its place, unless it is there whole."""
+    if not (marker := folder / "oci-layout").exists():
+        write_whole(marker, _MARKER)
+    for blob in (*image.manifest.layers, image.manifest.config):
+        path = folder / blob_name(blob.digest)
+        if not path.exists() or digest_of_file(path) != blob.digest:
+            put(image.blob(blob.digest), path)
+    write_whole(folder / blob_name(image.digest), image.manifest_bytes)
+
+
+def _copy_blob(source: Path, target: Path) -> None:
+    with source.open("rb") as file, replacing(target, durable=False) as copy:
+        shutil.copyfileobj(file, copy, CHUNK)
+
+
+def _link_blob(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.symlink_to(source.absolute())

@@ -1,7 +1,4 @@
-"""Empty distributions that let the GPU build answer to another name.
-
-`tensorflow-gpu` does not satisfy a requirement on `tensorflow`, so pip would put the CPU build over it.
-"""
+"""Stand-in wheels."""
 
 import io
 import zipfile
@@ -12,8 +9,10 @@ from envbuild.packages.wheel import record_row
 
 
 def stand_in_versions(version: str) -> list[str]:
-    """One for each patch up to the framework's, so that a pin on an earlier patch is met too.
+    """A stand-in is an empty wheel that lets the GPU build answer to another name.
 
+    Without one, `tensorflow-gpu` would not satisfy `tensorflow`, and pip would put the CPU build over it.
+    There is a version for each patch up to the framework's, so that a pin on an earlier one is met too.
     No index serves a local version, so a constraint on one keeps every published build out.
     """
     release = Version(version)

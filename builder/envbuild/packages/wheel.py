@@ -1,4 +1,7 @@
-"""A wheel as the files it installs. Big files keep their deflate bytes, so a layer need not compress them."""
+"""Reads a wheel as the files it installs, and writes the empty wheels that stand in for a framework.
+
+Big files keep their deflate bytes, so a layer need not compress them.
+"""
 
 import base64
 import configparser

@@ -77,7 +77,7 @@ class Client:
 
     @contextmanager
     def hurried(self) -> Iterator[None]:
-        """For what an image should not wait on: a request to come back much later counts as a failure."""
+        """For optional requests: a long Retry-After counts as a failure and is not waited for."""
         self._is_hurried = True
         try:
             yield

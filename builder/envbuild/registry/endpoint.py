@@ -106,7 +106,7 @@ def _is_loopback(url: str) -> bool:
 _LONGEST_COMPLAINT = 500
 
 
-class _Complaint(msgspec.Struct):
+class _RegistryError(msgspec.Struct):
     code: object = None
     message: object = None
     detail: object = None  # Any JSON. It often holds the only reason that says what to do.
@@ -116,8 +116,8 @@ class _Complaint(msgspec.Struct):
         return ": ".join(one if isinstance(one, str) else msgspec.json.encode(one).decode() for one in parts)
 
 
-class _Complaints(msgspec.Struct):
-    errors: list[_Complaint]
+class _RegistryErrors(msgspec.Struct):
+    errors: list[_RegistryError]
 
 
 def body_of(response: requests.Response, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
@@ -133,13 +133,13 @@ def raise_refusal(response: requests.Response) -> None:
     """Like `raise_for_status`, but with the registry's own words in place of the address."""
     if not response.ok:
         with response:
-            raise requests.HTTPError(_complaint_in(body_of(response)), response=response)
+            raise requests.HTTPError(_error_text(body_of(response)), response=response)
 
 
-def _complaint_in(body: bytes) -> str:
-    """Nothing unless it is in the specification's form."""
+def _error_text(body: bytes) -> str:
+    """Empty unless the body is an error in the specification's form."""
     try:
-        words = "; ".join(map(str, msgspec.json.decode(body, type=_Complaints).errors))
+        words = "; ".join(map(str, msgspec.json.decode(body, type=_RegistryErrors).errors))
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return ""
     # An address's query may hold an upload's state or a signature.

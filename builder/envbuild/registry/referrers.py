@@ -37,7 +37,7 @@ class Attachment:
 
 @dataclass
 class Troubles:
-    """What went wrong with evidence. None of it stops an image, which its digest verifies."""
+    """Collects the errors about attachments, as none of them should stop a push or a pull."""
 
     client: Client
     verb: str
@@ -83,8 +83,8 @@ def attach(
     with workers(PARALLEL_TRANSFERS) as pool:
         list(pool.map(put, attachments))
     if unlisted:
-        turn = uploader.store.lock(f"referrers of {client.reference.repository}@{subject.digest}")
-        with turn, troubles.noting():
+        lock = uploader.store.lock(f"referrers of {client.reference.repository}@{subject.digest}")
+        with lock, troubles.noting():
             _list_under_tag(client, subject.digest, [entry for entry, _ in unlisted])
             attached += [attachment for _, attachment in unlisted]
     return attached, troubles
