@@ -12,7 +12,7 @@ from tests.support.cli import ENVBUILD, causes_in, envbuild, envbuild_json
 from tests.support.layers import locked_versions, stored_files
 from tests.support.mirror import MANIFEST
 from tests.support.published import crane
-from tests.support.rig import docker, tool
+from tests.support.rig import docker
 
 
 def digest(project, *flags, **options):
@@ -146,14 +146,13 @@ def test_render_leaves_other_peoples_folders_alone(made_up_project):
     assert sorted(os.listdir(made_up_project)) == ["envbuild.lock", "envbuild.yaml"]
 
 
-def test_a_full_disk_is_named_and_leaves_the_store_usable(made_up_project, tmp_path):
+def test_a_full_disk_is_named_and_leaves_the_store_usable(made_up_project, tmp_path, private_mounts):
     (small := tmp_path / "small").mkdir()
     script = 'mount -t tmpfs -o size=$1 none "$0"; shift; "$@"; echo "exit $?"; '
     script += 'mount -o remount,size=99m "$0"; "$@"'
     for size in ("2m", "11m"):
         command = [
-            tool("unshare"),
-            "--mount",
+            *private_mounts,
             "sh",
             "-c",
             script,

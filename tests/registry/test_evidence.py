@@ -10,12 +10,14 @@ from envbuild.check.report import Check, GpuFound, nothing_ran
 from envbuild.cli.evidence import evidence_findings, evidence_text
 from envbuild.evidence.attachments import LOCK_TYPE, RESULT_TYPE, SBOM_TYPE, read_evidence
 from envbuild.evidence.results import passed_on_a_gpu, read_result_documents, read_results, record_results
+from envbuild.manifest.target import Name
 from envbuild.matrix.hosts import parse_host
 from envbuild.oci import spec as oci
 from envbuild.registry.referrers import Attachment, attach, referrers
 from envbuild.registry.upload import Uploader
-from envbuild.workflows.publish import publish, pull_environment, pulled_image
-from envbuild.workflows.stored import image_to_push
+from envbuild.workflows.publish import publish
+from envbuild.workflows.pull import pull_environment, pulled_image
+from envbuild.workflows.push import image_to_push
 from tests.support.published import crane, probe_report, push
 
 DIGEST = "sha256:" + "ab" * 32
@@ -99,11 +101,13 @@ def any_repository(request, spec, repository):
 
 def test_results_from_several_machines_add_up(built, store, elsewhere, any_repository, spec):
     recorded(store, probe_report(), digest=built.digest)
-    publish(image_to_push("speech", store), any_repository)
+    publish(image_to_push(Name("speech"), store), any_repository)
     pull_environment("speech", any_repository, elsewhere)
     recorded(elsewhere, T4, digest=built.digest)
     publish(
-        image_to_push("speech", elsewhere), any_repository, uploader := Uploader(any_repository, elsewhere)
+        image_to_push(Name("speech"), elsewhere),
+        any_repository,
+        uploader := Uploader(any_repository, elsewhere),
     )
     kinds = [entry.artifact_type for entry in referrers(uploader.client, built.digest)[0]]
     assert sorted(kinds) == sorted([LOCK_TYPE, SBOM_TYPE, RESULT_TYPE, RESULT_TYPE])

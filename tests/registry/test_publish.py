@@ -8,7 +8,7 @@ import pytest
 from envbuild.evidence.results import record_results
 from envbuild.matrix.catalogue import environment
 from envbuild.model.image_paths import IN_IMAGE
-from envbuild.workflows.publish import pulled_image
+from envbuild.workflows.pull import pulled_image
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.published import crane, probe_report, push, stored_image
 from tests.support.rig import docker

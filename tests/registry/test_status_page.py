@@ -12,12 +12,13 @@ import pytest
 from envbuild.evidence import recorded_runs
 from envbuild.evidence.results import read_results, record_results
 from envbuild.evidence.status_page import Listing, status_page
+from envbuild.manifest.target import Name
 from envbuild.matrix import catalogue, gpus
 from envbuild.matrix.fit import fit
 from envbuild.matrix.hosts import parse_host
 from envbuild.model.environment import Workaround
 from envbuild.workflows.publish import publish
-from envbuild.workflows.stored import image_to_push
+from envbuild.workflows.push import image_to_push
 from tests.support.cli import envbuild_json
 from tests.support.published import probe_report
 from tests.support.rig import tool
@@ -136,7 +137,7 @@ def test_text_stays_text_and_nothing_comes_from_outside(store, browse):
 
 def test_report_reads_a_registry_without_its_layers(built, store, spec, tmp_path, elsewhere):
     record_results(store, built.digest, OLD, probe_report("Tesla T4", "7.5", "535.104.05"))
-    publish(image_to_push("speech", store), spec.repository, tag=OLD)
+    publish(image_to_push(Name("speech"), store), spec.repository, tag=OLD)
     spec.seen.clear()
     settings = {"ENVBUILD_HOME": str(elsewhere.root.parent), "ENVBUILD_REGISTRY": spec.repository}
     code, report = envbuild_json("report", OLD, NEW, "-o", tmp_path / "site", env=settings)

@@ -6,12 +6,13 @@ import os
 import pytest
 
 from envbuild.base.errors import BadInput, CannotDo
+from envbuild.manifest.target import parse_image
 from envbuild.oci import spec as oci
 from envbuild.registry.client import Client, NotFound
 from envbuild.registry.reference import parse_reference
 from envbuild.registry.transfer import pull
 from envbuild.registry.upload import Uploader
-from envbuild.workflows.sources import foreign_image
+from envbuild.workflows.pull import fetch_image
 from tests.support.published import crane, push, stored_image
 from tests.support.rig import running_registry
 
@@ -51,8 +52,8 @@ def test_a_target_follows_its_tag_and_outlasts_its_registry(image, store, elsewh
     with running_registry(tmp_path) as host:
         for pushed in image, stored_image(store, {"newer": b"newer"}):
             push(pushed, reference := f"{host}/moving:one")
-            assert foreign_image(reference, elsewhere).digest == pushed.digest
-    assert foreign_image(reference, elsewhere).digest == pushed.digest
+            assert fetch_image(parse_image(reference), elsewhere).digest == pushed.digest
+    assert fetch_image(parse_image(reference), elsewhere).digest == pushed.digest
 
 
 def test_layers_are_uploaded_once_and_mounted_into_other_repositories(image, repository):

@@ -9,12 +9,11 @@ from functools import partial
 
 import pytest
 
-from envbuild.image.steps import Step
 from envbuild.oci.store import Store
 from envbuild.runtime import docker as engine
-from envbuild.runtime.docker import archive, build
+from envbuild.runtime.base import StepContainer
+from envbuild.runtime.docker import archive, container_files
 from envbuild.runtime.docker.engine import send_archive
-from envbuild.workflows.targets import project_named
 from tests.runtime.images import (
     CPU_PASS,
     check_that_prints,
@@ -137,14 +136,17 @@ def test_a_user_on_a_docker_that_remaps_users(user):
 
 
 def test_a_build_step_on_a_docker_that_remaps_users(user, tmp_path, monkeypatch):
-    monkeypatch.setattr(build, "outside_network", lambda: "none")  # The tests' engine has no bridge.
+    monkeypatch.setattr(
+        container_files, "outside_network", lambda: "none"
+    )  # The tests' engine has no bridge.
     programs = with_libraries("/usr/bin/tar", "/usr/bin/xargs")
     image = image_from(Store(), [shell_layer(), tar_of(programs)], Env=["PATH=/usr/bin:/bin"])
     (scratch := tmp_path / "scratch").mkdir(0o700)
-    environment = project_named("tf1.15-cu10.0").environment
+    (settings := tmp_path / "settings").mkdir(0o700)
     with running_engine(user.with_accounts("exec " + tool("dockerd")), {"userns-remap": "ada"}):
         held = engine.load(image, "envbuild:step")
-        changes = build.step_changes(held.id, environment, Step("a step", "echo made > /made"), None, scratch)
+        step = StepContainer(held, ("sh", "-c", "echo made > /made"), settings, None, scratch)
+        changes = engine.run_step(step, print)
         assert [(one.path, one.owner, one.read()) for one in changes] == [("/made", (0, 0), b"made\n")]
 
 

@@ -50,7 +50,7 @@ def test_layers_that_the_engine_has_are_not_read():
 
 def test_all_is_sent_when_layers_vanish_meanwhile(monkeypatch):
     image = image_from(Store(), [shell_layer(), unique_layer(), tar_of({"/a": b"a"})])
-    monkeypatch.setattr(connection, "layer_stacks", lambda: [image.diff_ids[:2]])
+    monkeypatch.setattr(connection, "layer_chains", lambda: [image.diff_ids[:2]])
     engine.load(image, "envbuild:late")
     assert read("envbuild:late", "/a") == "a"
 
@@ -70,7 +70,7 @@ def test_layers_offered_out_of_order_are_unpacked_before_the_image_is_known():
     with engine.Loader() as loader:
         for position in (2, 0, 1):
             offer(loader, image, position)
-        wait_until(lambda: image.diff_ids[:3] in connection.layer_stacks())
+        wait_until(lambda: image.diff_ids[:3] in connection.layer_chains())
         loader.finish(image, "envbuild:early")
     assert read("envbuild:early", "/a") == "top"
     assert image_ids() - before == {image.manifest.config.digest}

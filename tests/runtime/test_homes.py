@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.cli import envbuild
 
-CLAIM = "from envbuild.workflows.homes import kept_folder; print(kept_folder('tiny', None))"
+CLAIM = "from envbuild.workflows.homes import ensure_home; print(ensure_home('tiny', None))"
 
 
 @pytest.fixture
@@ -113,7 +113,7 @@ def test_projects_of_one_name_share_only_a_home_that_they_shared_before(tmp_path
     assert {kept_folder("vision", project_in(tmp_path / name)) for name in ("three", "four")} == {old}
 
 
-def test_a_second_user_of_a_shared_home_takes_their_own_along_and_reads_no_other(monkeypatch):
+def test_a_second_user_of_a_shared_home_takes_their_own_along_and_reads_no_other(monkeypatch, other_users):
     with tempfile.TemporaryDirectory() as folder:
         (shared := Path(folder)).chmod(0o1777)
         monkeypatch.setenv("ENVBUILD_HOME", folder)

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from envbuild.base.errors import BadInput, Fault
 from envbuild.matrix import hosts
 from envbuild.runtime import apptainer, options
-from envbuild.runtime.base import Container, LoadedImage, Mount, Port
+from envbuild.runtime.base import Container, LoadedImage, Mount, Port, Traits
 from envbuild.runtime.console import KEPT_BYTES, Console
 from envbuild.runtime.programs import mount_option
 from envbuild.workflows import run
 from envbuild.workflows.containers import chosen_gpus
-from envbuild.workflows.targets import LoadedTarget
+from envbuild.workflows.load import LoadedTarget
 
 
 def detected(gpus, driver, indexes=(0,)):
@@ -143,11 +143,9 @@ def started(tiny, monkeypatch):
             console.write(1, b"/usr/local/nvidia/lib64")
         return 0
 
-    held = LoadedImage("sha256:0", {})
+    held, runtime = LoadedImage("sha256:0", {}), SimpleNamespace(run=start, TRAITS=Traits("made-up"))
     monkeypatch.setattr(hosts, "detect_host", lambda: detected("V100", "396.26"))
-    monkeypatch.setattr(
-        run, "prepare", lambda _, project, __: LoadedTarget(SimpleNamespace(run=start), held, None, project)
-    )
+    monkeypatch.setattr(run, "load_target", lambda project, *_: LoadedTarget(runtime, held, None, project))
     return containers
 
 

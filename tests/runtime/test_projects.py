@@ -3,12 +3,13 @@
 import pytest
 
 from envbuild.base.findings import finding
+from envbuild.check.on_host import ProbeOptions
 from envbuild.evidence.results import read_results
 from envbuild.oci.layout import read_layout
 from envbuild.oci.store import Store
 from envbuild.workflows import build
 from envbuild.workflows.run import RunOptions, run
-from envbuild.workflows.validate import ProbeOptions, validate
+from envbuild.workflows.validate import validate
 from tests.runtime.images import layout_of
 from tests.support.cli import envbuild
 

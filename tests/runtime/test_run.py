@@ -12,7 +12,7 @@ import pytest
 
 from envbuild.runtime import docker as engine
 from envbuild.runtime.console import Console
-from envbuild.workflows import containers, targets, workspace
+from envbuild.workflows import load, workspace
 from tests.support.cli import ENVBUILD, envbuild
 from tests.support.rig import docker
 from tests.support.servers import tool, wait_until
@@ -138,11 +138,11 @@ def test_a_user_who_is_not_root_has_a_name_groups_and_owns_the_files(
     tiny, docker_engine, tmp_path, monkeypatch
 ):
 
-    ready = targets.prepare(str(tiny), None, None)
+    ready = load.load_target(load.find_source(str(tiny)), None)
     for name, value in {"getuid": 4321, "getgid": 4322, "getgroups": [4400]}.items():
         monkeypatch.setattr(os, name, lambda value=value: value)
     os.chown(tmp_path, 4321, 4322)
-    container = workspace.as_caller(containers.bare_container(ready, ()), ready, tmp_path, tmp_path)
+    container = workspace.as_caller(load.bare_container(ready, ()), ready, tmp_path, tmp_path)
     console = Console()
     script = "id; touch checkpoint; df -k /dev/shm | awk 'END { print ($2 > 1000000) }'"
     assert engine.run(replace(container, command=("sh", "-c", script)), console) == 0

@@ -7,7 +7,7 @@ from envbuild.oci.layout import read_layout, write_layout
 from envbuild.oci.store import Store
 from envbuild.runtime import docker as engine
 from envbuild.workflows import build
-from envbuild.workflows.targets import image_of
+from envbuild.workflows.load import ensure_image
 from tests.runtime.images import image_from, tar_of
 from tests.support.published import push
 
@@ -38,34 +38,34 @@ def test_a_layout_may_hold_several_images(tmp_path):
     images = {name: small(Store(), name) for name in ("one", "two")}
     for name, image in images.items():
         write_layout(tmp_path, name, image)
-    assert image_of(f"{tmp_path}:two", Store()).digest == images["two"].digest
+    assert ensure_image(f"{tmp_path}:two", Store()).digest == images["two"].digest
     with pytest.raises(BadInput, match="2 linux/amd64 images"):
-        image_of(str(tmp_path), Store())
+        ensure_image(str(tmp_path), Store())
 
 
 def test_what_envbuild_loaded_comes_from_the_store_and_the_rest_from_docker(tmp_path):
     store = Store()
     store.tag("mine", image := small(store, "mine"))
     engine.load(image, "renamed:latest")
-    assert image_of("renamed", store).digest == image_of("mine", store).digest == image.digest
-    assert image_of("renamed", Store(tmp_path / "other")).diff_ids == image.diff_ids
+    assert ensure_image("renamed", store).digest == ensure_image("mine", store).digest == image.digest
+    assert ensure_image("renamed", Store(tmp_path / "other")).diff_ids == image.diff_ids
 
 
 def test_a_reference_is_pulled(tiny, registry):
     push(image := read_layout(tiny), f"{registry}/targets/tiny:1")
-    assert image_of(f"{registry}/targets/tiny:1", Store()).digest == image.digest
+    assert ensure_image(f"{registry}/targets/tiny:1", Store()).digest == image.digest
 
 
 def test_the_default_registry_is_asked_before_a_build_and_only_once(tiny, registry, builds, monkeypatch):
     push(image := read_layout(tiny), f"{registry}/targets/envs:{NAME}")
     monkeypatch.setenv("ENVBUILD_REGISTRY", f"{registry}/targets/envs")
-    assert image_of(NAME, Store()).digest == image.digest
+    assert ensure_image(NAME, Store()).digest == image.digest
     monkeypatch.delenv("ENVBUILD_REGISTRY")
-    assert image_of(NAME, Store()).digest == image.digest
+    assert ensure_image(NAME, Store()).digest == image.digest
     assert builds == []
 
 
 def test_what_the_default_registry_lacks_is_built(registry, builds, monkeypatch):
     monkeypatch.setenv("ENVBUILD_REGISTRY", f"{registry}/targets/empty")
-    assert image_of(NAME, Store()).digest == Store().named(NAME).digest
+    assert ensure_image(NAME, Store()).digest == Store().named(NAME).digest
     assert builds == [NAME]

@@ -20,12 +20,12 @@ def audit(
     from envbuild.audit import read_survey
     from envbuild.matrix import hosts
     from envbuild.oci.store import Store
-    from envbuild.workflows.targets import image_of
+    from envbuild.workflows.load import ensure_image
 
     permissions.run_package_code = False
     host = hosts.choose_host(gpu, driver)
     store = Store()
-    image = image_of(target, store)
+    image = ensure_image(target, store)
     survey = read_survey(image, store)
     findings, libraries = survey.against(host), survey.libraries
     rows = [(one.name, one.cuda, " ".join(one.sass) or "-", " ".join(one.ptx) or "-") for one in libraries]

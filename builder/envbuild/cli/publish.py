@@ -47,20 +47,13 @@ def push(
     """
     from envbuild.cli.evidence import attached_text
     from envbuild.matrix.hosts import Host
-    from envbuild.oci.store import Store
-    from envbuild.registry.reference import checked_tag
-    from envbuild.workflows.publish import Terms, publish
-    from envbuild.workflows.stored import image_to_push, repository_and_env
+    from envbuild.workflows.publish import Terms
+    from envbuild.workflows.push import push_image
 
-    (repository, env), store = repository_and_env(env, to, "--to"), Store()
-    tag = tag if tag is None else checked_tag(tag)
-    built = image_to_push(env, store)
-    published = publish(
-        built, repository, tag=tag, terms=Terms(require_gpu_pass, redistributable_only, allow_credentials)
-    )
+    published = push_image(env, to, tag, Terms(require_gpu_pass, redistributable_only, allow_credentials))
     if not published.reference or not (evidence := published.evidence):
         finish(as_json, published.findings, images=[])
-    image = built.image
+    image = published.image
     pushed = f"Pushed {published.reference}, {size_text(image.size)}"
     finish(
         as_json,
@@ -68,7 +61,7 @@ def push(
         f"{pushed}\n  {image.digest}\n\n{attached_text(evidence, Host())}",
         images=[
             {
-                "name": built.name,
+                "name": published.name,
                 "digest": image.digest,
                 "size": image.size,
                 "reference": str(published.reference),
@@ -102,29 +95,27 @@ def pull(
     Example: envbuild pull tf1.15-cu10.0 --from registry.example.org/team/envs
     """
     from envbuild.cli.evidence import attached_text, evidence_findings, passed_like
-    from envbuild.evidence.attachments import read_evidence
-    from envbuild.evidence.export import evidence_output, save_evidence
     from envbuild.matrix.hosts import choose_host
-    from envbuild.oci.store import Store
-    from envbuild.workflows.publish import pull_environment
-    from envbuild.workflows.stored import deliver, misfits, name_of, repository_and_env, sif_output
+    from envbuild.workflows.pull import pull_image
 
-    repository, env = repository_and_env(env, source, "--from")
-    name, host, store = name_of(env), choose_host(gpu, driver), Store()
-    saved = evidence_output(store, evidence_folder, force=force) if evidence_folder else None
-    single = sif_output(sif, force=force) if sif else None
-    for output in filter(None, (saved, single)):
-        output.check()
-    image = pull_environment(name, repository, store, tag, digest)
-    evidence = read_evidence(store, image.digest)
-    went = ", ".join(deliver(name, image, load, single)) or "kept in the store"
+    host = choose_host(gpu, driver)
+    pulled = pull_image(
+        env,
+        source,
+        host,
+        tag=tag,
+        digest=digest,
+        sif=sif,
+        load=load,
+        evidence_folder=evidence_folder,
+        force=force,
+    )
+    name, image, went, evidence = pulled.name, pulled.image, pulled.places, pulled.evidence
     achieved["images"] = images = [{"name": name, "digest": image.digest, "size": image.size}]
-    if saved:
-        evidence.require_whole(f"The image is {went}, but nothing was saved in {saved.folder}.")
-        save_evidence(store, image.digest, saved)
+    pulled.save_evidence()
     finish(
         as_json,
-        misfits(image, host) + evidence_findings(evidence, host),
+        pulled.misfits() + evidence_findings(evidence, host),
         f"{name}: {size_text(image.size)}, {went}\n  {image.digest}\n\n{attached_text(evidence, host)}",
         images=images,
         evidence=evidence,

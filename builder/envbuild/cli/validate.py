@@ -12,9 +12,9 @@ from envbuild.cli.output import finish
 from envbuild.probe.text import table
 
 if TYPE_CHECKING:
+    from envbuild.check.on_host import ProbeOptions
     from envbuild.cluster.validation import Outcome
     from envbuild.runtime.choose import RuntimeName
-    from envbuild.workflows.validate import ProbeOptions
 
 
 class Cluster(StrEnum):
@@ -65,7 +65,7 @@ def validate(
 
     Example: envbuild validate tf1.15-cu10.0 --on slurm --partition gpu
     """
-    from envbuild.workflows.validate import ProbeOptions
+    from envbuild.check.on_host import ProbeOptions
 
     _only(not cpu, "without --cpu", gpus=gpus)
     _only(not on, "on this host", gpus=gpus)

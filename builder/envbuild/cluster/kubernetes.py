@@ -12,7 +12,7 @@ from typing import Any
 from envbuild.base.blobs import key_of
 from envbuild.base.errors import BadInput, CannotDo, did_you_mean
 from envbuild.base.templates import render
-from envbuild.cluster.scheduler import Job, JobState, Node, Output, ask
+from envbuild.cluster.scheduler import Job, JobState, Node, Output, run_client
 from envbuild.runtime.programs import require_program
 
 GPU_RESOURCE = "nvidia.com/gpu"
@@ -53,7 +53,7 @@ class Kubernetes:
     def nodes(self) -> list[Node]:
         options = self._options
         try:
-            listing = ask(
+            listing = run_client(
                 *("kubectl", *options, "get", "nodes", "--output=json", f"--selector={self._selector or ''}"),
                 aloud=sys.stderr.isatty(),
             )
@@ -116,7 +116,7 @@ class Kubernetes:
             self._kubectl("delete", "jobs", "--ignore-not-found", "--wait=false", *self._jobs.values())
 
     def _kubectl(self, *arguments: str) -> str:
-        return ask("kubectl", *self._options, *arguments)
+        return run_client("kubectl", *self._options, *arguments)
 
     @cached_property
     def _options(self) -> list[str]:
@@ -124,7 +124,7 @@ class Kubernetes:
         require_program("kubectl")
         namespace = [f"--namespace={self._namespace}"] if self._namespace else []
         try:
-            ask("kubectl", "config", "current-context")
+            run_client("kubectl", "config", "current-context")
         except CannotDo as error:
             if "KUBERNETES_SERVICE_HOST" in os.environ:
                 return namespace  # A time limit would turn off the pod's own login.

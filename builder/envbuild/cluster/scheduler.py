@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from envbuild.base.errors import CannotDo
+from envbuild.base.process import log_command, log_output
 from envbuild.runtime.base import Container
 from envbuild.runtime.programs import require_program
 
@@ -57,15 +58,17 @@ class Scheduler(Protocol):
         """Ends this run's jobs, and no others, and removes what they left."""
 
 
-def ask(
+def run_client(
     *command: str, variables: dict[str, str] | None = None, folder: Path | None = None, aloud: bool = False
 ) -> str:
-    """Its stdout. It keeps our stdin, and if `aloud` our stderr, since a login may have questions."""
+    """The program's stdout. It gets our stdin, and if `aloud` our stderr, since a login may prompt."""
     require_program(command[0])
+    log_command(command)
     errors = None if aloud else subprocess.PIPE
     done = subprocess.run(
         command, env=variables, cwd=folder, stdout=subprocess.PIPE, stderr=errors, text=True, errors="replace"
     )
+    log_output(done.stderr or "")
     if done.returncode:
         words = " ".join((done.stderr or "see above").strip().splitlines()[-3:]).rstrip(".")
         raise CannotDo(f"{command[0]} failed: {words}.")

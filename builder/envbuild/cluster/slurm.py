@@ -10,7 +10,7 @@ from pathlib import Path
 from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.paths import cache_home
 from envbuild.base.templates import render
-from envbuild.cluster.scheduler import Job, JobState, Node, Output, ask
+from envbuild.cluster.scheduler import Job, JobState, Node, Output, run_client
 from envbuild.runtime import apptainer
 from envbuild.runtime.console import KEPT_BYTES
 
@@ -61,7 +61,7 @@ class Slurm:
             for key, value in (("nodes", self._nodes), ("partition", self._partition))
             if value
         ]
-        listing = _ask("sinfo", "--noheader", "--Node", "--format=%N|%P|%a|%T|%m|%c|%G|%E", *chosen)
+        listing = _run("sinfo", "--noheader", "--Node", "--format=%N|%P|%a|%T|%m|%c|%G|%E", *chosen)
         # A node has a row for each partition. Best is one that is up, then the user's usual one, then the
         # default, marked *.
         rows = [row for line in listing.splitlines() if len(row := line.split("|", 7)) == 8]
@@ -79,7 +79,7 @@ class Slurm:
                 partition.rstrip("*"), int(memory.rstrip("+")), int(cores.rstrip("+"))
             )
         if self._nodes:
-            for name in set(_ask("scontrol", "show", "hostnames", self._nodes).split()) - set(nodes):
+            for name in set(_run("scontrol", "show", "hostnames", self._nodes).split()) - set(nodes):
                 raise BadInput(f"Slurm has no node {name} in the chosen partitions.", "See `sinfo --Node`.")
         return list(nodes.values())
 
@@ -98,13 +98,13 @@ class Slurm:
         (script := self._folder / "job.sh").write_text(self.job_file(node, job))
         # sbatch's variables beat a script's lines, and its command line beats both.
         firm, _ = self._options(node, job)
-        answer = _ask("sbatch", "--parsable", *firm, script.name, folder=self._folder)
+        answer = _run("sbatch", "--parsable", *firm, script.name, folder=self._folder)
         self._jobs[node.name] = answer.split()[-1].partition(";")[0]
 
     def states(self) -> dict[str, JobState]:
         ids = ",".join(self._jobs.values())
         try:
-            listing = _ask(
+            listing = _run(
                 "squeue", "--noheader", "--all", "--states=all", f"--jobs={ids}", "--format=%i|%T|%r"
             )
         except CannotDo as error:
@@ -120,7 +120,8 @@ class Slurm:
         job = self._jobs[node]
         written = os.listdir(self._folder)  # Listing it also refreshes NFS's idea of the folder.
         stdout, stderr = (
-            _end_of(self._folder / name) if name in written else b"" for name in (f"{job}.out", f"{job}.err")
+            _read_tail(self._folder / name) if name in written else b""
+            for name in (f"{job}.out", f"{job}.err")
         )
         if f"{job}.out" not in written and self._states[job] not in _NODE_BROKE:
             raise CannotDo(f"The job wrote nothing in {self._folder}: is ENVBUILD_HOME on shared storage?")
@@ -131,9 +132,9 @@ class Slurm:
             return
         over = _ENDED | _TAKEN_AWAY
         if live := [job for job in self._jobs.values() if self._states.get(job) not in over]:
-            _ask("scancel", "--quiet", *live)
+            _run("scancel", "--quiet", *live)
         # The name finds a job whose id an interrupt kept from arriving.
-        _ask("scancel", "--quiet", f"--name={self._name}")
+        _run("scancel", "--quiet", f"--name={self._name}")
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _options(self, node: Node, job: Job) -> tuple[list[str], list[str]]:
@@ -166,12 +167,12 @@ def _flags(options: Mapping[str, object]) -> list[str]:
     return [f"--{option}={value}" for option, value in options.items() if value]
 
 
-def _ask(*command: str, folder: Path | None = None) -> str:
+def _run(*command: str, folder: Path | None = None) -> str:
     variables = {name: value for name, value in os.environ.items() if not _MISLEADING.fullmatch(name)}
-    return ask(*command, variables=variables, folder=folder)
+    return run_client(*command, variables=variables, folder=folder)
 
 
-def _end_of(path: Path) -> bytes:
+def _read_tail(path: Path) -> bytes:
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - KEPT_BYTES))
         return file.read()

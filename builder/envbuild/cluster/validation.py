@@ -12,18 +12,21 @@ from msgspec.structs import replace
 from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.findings import Finding, by_severity, finding
 from envbuild.base.terminal import say
+from envbuild.check.on_host import ProbeOptions
 from envbuild.check.report import ProbeReport, nothing_ran
 from envbuild.cluster.scheduler import Job, JobState, Node, Scheduler
 from envbuild.evidence.results import record_results
+from envbuild.manifest.project import Project
+from envbuild.manifest.target import Reference, SifFile
 from envbuild.model import image_paths
 from envbuild.model.image_paths import IN_IMAGE
 from envbuild.oci.store import Store
+from envbuild.registry.reference import parse_reference
 from envbuild.runtime.base import ALL_GPUS, Container
-from envbuild.runtime.choose import RuntimeName, is_sif
-from envbuild.workflows.containers import CPU_VARIABLES
-from envbuild.workflows.sources import layout_named
-from envbuild.workflows.targets import prepare, project_named
-from envbuild.workflows.validate import ProbeOptions, report_from
+from envbuild.runtime.choose import RuntimeName
+from envbuild.workflows.load import CPU_VARIABLES, find_source, load_target
+from envbuild.workflows.publish import default_repository
+from envbuild.workflows.validate import report_from
 
 # Enough to pull an image and for the probe's own time limits to fire first.
 _JOB_SECONDS = 30 * 60
@@ -52,27 +55,24 @@ class Outcome:
 
 
 def on_shared_storage(target: str, *, dry_run: bool) -> NodeImage:
-    project = project_named(target)
-    if dry_run and not is_sif(target):
-        name = project.environment.name if project else "image"
+    source = find_source(target)
+    if dry_run and not isinstance(source, SifFile):
+        name = source.environment.name if isinstance(source, Project) else "image"
         say(f"A dry run makes no image. In a real one, the path of its SIF file stands for {name}.sif.")
         return NodeImage(f"{name}.sif", name)
-    ready = prepare(target, project, RuntimeName.APPTAINER)
-    if not ready.name:
+    loaded = load_target(source, RuntimeName.APPTAINER)
+    if not loaded.name:
         raise BadInput(f"{target} was not made by envbuild, so it holds no check for the nodes to run.")
-    return NodeImage(ready.image.id, ready.name, ready.digest)
+    return NodeImage(loaded.image.id, loaded.name, loaded.digest)
 
 
 def in_registry(target: str, *, dry_run: bool) -> NodeImage:
-    from envbuild.registry.reference import parse_reference
-    from envbuild.workflows.publish import default_repository
-
-    project = project_named(target)
-    if not (project or layout_named(target) or is_sif(target)):
+    source = find_source(target)
+    if isinstance(source, Reference):
         return NodeImage(target, parse_reference(target).tag or "other")
     fix = "Push it, then name REPO:NAME or set ENVBUILD_REGISTRY."
-    if project and ((repository := default_repository()) or dry_run):
-        name = project.environment.name
+    if isinstance(source, Project) and ((repository := default_repository()) or dry_run):
+        name = source.environment.name
         if not repository:
             say(f"Nodes cannot pull {image_paths.local_tag(name)}. {fix}")
         return NodeImage(
@@ -82,39 +82,39 @@ def in_registry(target: str, *, dry_run: bool) -> NodeImage:
 
 
 def job_files(
-    scheduler: Scheduler, image: NodeImage, trial: ProbeOptions, named: str | None
+    scheduler: Scheduler, image: NodeImage, options: ProbeOptions, named: str | None
 ) -> dict[str, str]:
     """By node. With no cluster at hand, for the nodes named, or else for any one node."""
     try:
-        nodes = [node for node in chosen_nodes(scheduler, trial) if _takes_a_job(node, trial)]
+        nodes = [node for node in chosen_nodes(scheduler, options) if _takes_a_job(node, options)]
     except CannotDo as error:
         say(f"{error.message} These jobs assume one GPU a node.")
         nodes = list(map(Node, re.findall(r"(?:[^,\[]|\[[^\]]*\])+", named or "") or [""]))
-    return {node.name: scheduler.job_file(node, _job(image, trial)) for node in nodes}
+    return {node.name: scheduler.job_file(node, _job(image, options)) for node in nodes}
 
 
 def validate_nodes(
-    scheduler: Scheduler, nodes: list[Node], image: NodeImage, trial: ProbeOptions, wait: int
+    scheduler: Scheduler, nodes: list[Node], image: NodeImage, options: ProbeOptions, wait: int
 ) -> list[Outcome]:
     """A job that is still queued after `wait` seconds is given up."""
     outcomes = {node.name: Outcome(node.name, "unavailable", node.unavailable) for node in nodes}
-    job, submitted = _job(image, trial), {}
+    job, submitted = _job(image, options), {}
     try:
-        for node in (node for node in nodes if _takes_a_job(node, trial)):
+        for node in (node for node in nodes if _takes_a_job(node, options)):
             try:
                 scheduler.submit(node, job)
                 submitted[node.name] = node
             except CannotDo as error:
                 outcomes[node.name] = Outcome(node.name, "refused", error.message)
-        for name, state in _settled(scheduler, set(submitted), wait, job.seconds):
-            outcomes[name] = _outcome(scheduler, submitted[name], state, image, trial)
+        for name, state in _wait_for_jobs(scheduler, set(submitted), wait, job.seconds):
+            outcomes[name] = _outcome(scheduler, submitted[name], state, image, options)
     finally:
         try:
             scheduler.cancel()
         except CannotDo as error:
             say(f"Some jobs may be left. {error.message}")
     for node in nodes:
-        if node.lost and not (node.unavailable or trial.cpu):
+        if node.lost and not (node.unavailable or options.cpu):
             outcomes[node.name] = _with(outcomes[node.name], finding("gpu-lost", f"Only {node.lost}."))
     return list(outcomes.values())
 
@@ -135,10 +135,14 @@ def missing_gpus(node: Node, report: ProbeReport) -> Finding | None:
     return finding("gpu-lost", f"{message} That may be right: {excuse}.", fix, severity="warning")
 
 
+def any_checked(outcomes: list[Outcome]) -> bool:
+    return any(outcome.status in ("passed", "failed") for outcome in outcomes)
+
+
 def findings_of(outcomes: list[Outcome]) -> list[Finding]:
     """Each finding once, with the nodes that it holds for."""
     nodes: dict[Finding, list[str]] = defaultdict(list)
-    none_checked = not any(outcome.status in ("passed", "failed") for outcome in outcomes)
+    none_checked = not any_checked(outcomes)
     for outcome in outcomes:
         for found in outcome.report.findings:
             nodes[found].append(outcome.node)
@@ -151,25 +155,27 @@ def findings_of(outcomes: list[Outcome]) -> list[Finding]:
     return by_severity(merged)
 
 
-def chosen_nodes(scheduler: Scheduler, trial: ProbeOptions) -> list[Node]:
+def chosen_nodes(scheduler: Scheduler, options: ProbeOptions) -> list[Node]:
     nodes = scheduler.nodes()
     with_gpus = [node for node in nodes if node.gpus or node.lost]
-    if not (chosen := with_gpus or (nodes if trial.cpu else [])):
+    if not (chosen := with_gpus or (nodes if options.cpu else [])):
         raise BadInput("None of the chosen nodes has a GPU that the scheduler knows of.")
     return sorted(chosen, key=lambda node: node.name)
 
 
-def _takes_a_job(node: Node, trial: ProbeOptions) -> bool:
-    return not node.unavailable and (trial.cpu or node.gpus > 0)
+def _takes_a_job(node: Node, options: ProbeOptions) -> bool:
+    return not node.unavailable and (options.cpu or node.gpus > 0)
 
 
-def _job(image: NodeImage, trial: ProbeOptions) -> Job:
-    gpus, variables = ((), CPU_VARIABLES) if trial.cpu else (ALL_GPUS, {})
-    container = Container(image.reference, trial.flags, IN_IMAGE.check, gpus, variables)
-    return Job(container, _JOB_SECONDS + trial.soak_seconds)
+def _job(image: NodeImage, options: ProbeOptions) -> Job:
+    gpus, variables = ((), CPU_VARIABLES) if options.cpu else (ALL_GPUS, {})
+    container = Container(image.reference, options.flags, IN_IMAGE.check, gpus, variables)
+    return Job(container, _JOB_SECONDS + options.soak_seconds)
 
 
-def _settled(scheduler: Scheduler, names: set[str], wait: int, limit: int) -> Iterator[tuple[str, JobState]]:
+def _wait_for_jobs(
+    scheduler: Scheduler, names: set[str], wait: int, limit: int
+) -> Iterator[tuple[str, JobState]]:
     """Each job once: when it has ended, or is not worth waiting for."""
     started, waiting, pause, said = time.monotonic(), set(names), 0.25, ""
     states: Mapping[str, JobState] = dict.fromkeys(names, JobState("queued"))
@@ -195,7 +201,7 @@ def _settled(scheduler: Scheduler, names: set[str], wait: int, limit: int) -> It
 
 
 def _outcome(
-    scheduler: Scheduler, node: Node, state: JobState, image: NodeImage, trial: ProbeOptions
+    scheduler: Scheduler, node: Node, state: JobState, image: NodeImage, options: ProbeOptions
 ) -> Outcome:
     if state.phase == "queued" or state.phase == "refused":
         return Outcome(node.name, state.phase, state.detail)
@@ -203,12 +209,12 @@ def _outcome(
         output = scheduler.output(node.name)
     except CannotDo as error:
         return Outcome(node.name, "refused", error.message)
-    report = report_from(output.stdout, output.log + f"\nThe job's state: {state.detail}".encode(), trial)
+    report = report_from(output.stdout, output.log + f"\nThe job's state: {state.detail}".encode(), options)
     if digest := output.digest or image.digest:
         record_results(Store(), digest, report.environment or image.name, report)
     outcome = Outcome(node.name, "passed" if report.ok else "failed", report=report)
     # Added after the record is made, since a lost GPU says nothing about the image.
-    missing = None if trial.cpu else missing_gpus(node, report)
+    missing = None if options.cpu else missing_gpus(node, report)
     return _with(outcome, missing) if missing else outcome
 
 

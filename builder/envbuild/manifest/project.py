@@ -9,6 +9,7 @@ from envbuild.base.errors import BadInput
 from envbuild.base.terminal import say
 from envbuild.manifest.compose import environment_of
 from envbuild.manifest.schema import MANIFEST_FILE, NAME, ProjectManifest, is_path, mistakes
+from envbuild.manifest.target import Name, ProjectFolder, Reference, parse_env
 from envbuild.matrix import catalogue
 from envbuild.model.environment import Environment
 
@@ -19,22 +20,24 @@ class Project:
     folder: Path | None = None  # Where its envbuild.yaml and lock are. None for an environment of the matrix.
 
 
-def load_project(env: str) -> Project:
+def load_project(env: str | ProjectFolder | Name) -> Project:
     """`env` is a folder with an envbuild.yaml, that file itself, or the name of an environment."""
-    path = Path(env)
-    folder = path.parent if path.name == MANIFEST_FILE else path
-    if env and (folder / MANIFEST_FILE).exists():
-        project = parse_project(read_text(folder / MANIFEST_FILE), folder)
-        _warn_of_namesakes(project.environment.extensions, folder)
-        return project
-    if "/" in env or env in (".", "..", MANIFEST_FILE):
-        raise _no_manifest(folder)
-    try:
-        return Project(catalogue.environment(env))
-    except BadInput:
-        if env and folder.is_dir():
-            raise _no_manifest(folder) from None
-        raise
+    match parse_env(env) if isinstance(env, str) else env:
+        case ProjectFolder(folder) if (folder / MANIFEST_FILE).exists():
+            project = parse_project(read_text(folder / MANIFEST_FILE), folder)
+            _warn_of_namesakes(project.environment.extensions, folder)
+            return project
+        case ProjectFolder(folder):
+            raise _no_manifest(folder)
+        case Reference(text) if "/" in text:
+            raise _no_manifest(Path(text))
+        case Name(text) | Reference(text):
+            try:
+                return Project(catalogue.environment(text))
+            except BadInput:
+                if text and Path(text).is_dir():
+                    raise _no_manifest(Path(text)) from None
+                raise
 
 
 def parse_project(text: str, folder: Path) -> Project:

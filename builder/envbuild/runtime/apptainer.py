@@ -1,4 +1,4 @@
-"""Apptainer, through its command. An image is one SIF file, and GPUs come with --nv."""
+"""Apptainer, through its command. GPUs come with --nv. Also writes, recognises and prunes SIF files."""
 
 import gzip
 import io
@@ -21,18 +21,27 @@ from envbuild.base.terminal import say
 from envbuild.oci.layout import linked_layout
 from envbuild.oci.spec import GZIP_LAYER, Descriptor, Image
 from envbuild.oci.store import Store
-from envbuild.runtime.base import ALL_GPUS, Container, LoadedImage, StartRefused
-from envbuild.runtime.choose import is_sif
+from envbuild.runtime.base import ALL_GPUS, Container, LoadedImage, StartRefused, Traits
 from envbuild.runtime.console import Console
-from envbuild.runtime.programs import mount_option, require_program, run_on_console, run_program
+from envbuild.runtime.programs import mount_option, read_output, require_program, run_on_console
+
+# Its image is read-only, and /tmp, the umask and the pipes are the host's.
+TRAITS = Traits("apptainer")
 
 _OWN_EXIT_CODE = 255
 _PYTHON_VARIABLES = "PYTHONPATH", "PYTHONHOME", "PYTHONSTARTUP"
 # Python 3.6 aborts on an empty PYTHONHOME. One that is set but not exported still keeps out the host's.
 _UNEXPORT = b'if [ -z "${PYTHONHOME:-}" ]; then unset PYTHONHOME; PYTHONHOME=; fi\n'
 _UNEXPORT_PATH = ".singularity.d/env/80-envbuild.sh"
-# Part of a SIF file's name, so that one from before a change in `_sealed` is not used.
-_SEAL = "2"
+# Part of a SIF file's name, so that one from before a change in `_without_host_python` is not used.
+_SIF_FORMAT = "2"
+
+# A SIF file's magic, when it was made and last changed, and the offset and size of its table of objects.
+_HEADER = struct.Struct("<32x10s22xqq16xqq")
+_OBJECT = struct.Struct("<i?580x")  # Its type, and whether this row is in use.
+_PARTITION = 0x4004
+_HEAD_BYTES = 1 << 17  # The definition file is the first object, right after the table.
+_DEFINITION = b"\0bootstrap: oci\nfrom: envbuild-loading"
 
 
 def require() -> None:
@@ -40,24 +49,30 @@ def require() -> None:
 
 
 def find(reference: str) -> LoadedImage | None:
-    if not is_sif(reference):
-        return None
-    if not (path := Path(reference).absolute()).is_file():
-        raise BadInput(f"There is no file {reference}.")
+    return None  # It holds no images of its own.
+
+
+def open_sif(file: Path) -> LoadedImage:
+    if not (path := file.absolute()).is_file():
+        raise BadInput(f"There is no file {file}.")
     try:
-        described = json.loads(run_program("apptainer", "inspect", "--json", "--labels", str(path)))
+        described = json.loads(read_output("apptainer", "inspect", "--json", "--labels", str(path)))
     except CannotDo as error:
-        raise BadInput(f"{reference} is not an image: {error.message}") from None
-    return LoadedImage(str(path), described["data"]["attributes"].get("labels") or {})
+        raise BadInput(f"{file} is not an image: {error.message}") from None
+    return _loaded(path, described["data"]["attributes"].get("labels") or {})
 
 
 def load(image: Image, tag: str) -> LoadedImage:
-    path = cache_home() / "sif" / f"{hex_of(image.digest)}-{_SEAL}.sif"
+    path = cache_home() / "sif" / f"{hex_of(image.digest)}-{_SIF_FORMAT}.sif"
     with Store().lock(str(path)):
         path.parent.mkdir(mode=0o700, exist_ok=True)  # An image may hold the project's code.
         if not path.exists():
             write_sif(image, path)
-    return LoadedImage(str(path), image.labels)
+    return _loaded(path, image.labels)
+
+
+def _loaded(path: Path, labels: dict[str, str]) -> LoadedImage:
+    return LoadedImage(str(path), labels, version=str(path.stat().st_mtime_ns))
 
 
 def write_sif(image: Image, path: Path) -> None:
@@ -68,8 +83,8 @@ def write_sif(image: Image, path: Path) -> None:
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     say("Writing a SIF file, which takes minutes for a large image")
     try:
-        with linked_layout(_sealed(image, Store())) as layout:
-            run_program(
+        with linked_layout(_without_host_python(image, Store())) as layout:
+            read_output(
                 "apptainer",
                 "build",
                 *_build_options(),
@@ -84,11 +99,11 @@ def write_sif(image: Image, path: Path) -> None:
 
 def _build_options() -> list[str]:
     """mksquashfs would use gzip's slowest level. Apptainer 1.4 is the first that can tell it otherwise."""
-    can_choose = "--mksquashfs-args" in run_program("apptainer", "build", "--help")
+    can_choose = "--mksquashfs-args" in read_output("apptainer", "build", "--help")
     return ["--disable-cache", *(["--mksquashfs-args=-Xcompression-level 1"] if can_choose else [])]
 
 
-def _sealed(image: Image, store: Store) -> Image:
+def _without_host_python(image: Image, store: Store) -> Image:
     """A plain `apptainer run` brings in each of the host's variables that the image does not set."""
     variables = dict.fromkeys(_PYTHON_VARIABLES, "") | image.variables
     settings = image.settings | {"Env": [f"{name}={value}" for name, value in variables.items()]}
@@ -153,14 +168,6 @@ def variables(container: Container) -> dict[str, str]:
         # --nv shows every GPU. In this order, an index is that of nvidia-smi.
         inside |= {"CUDA_VISIBLE_DEVICES": ",".join(container.gpus), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
     return {f"APPTAINERENV_{name}": value for name, value in inside.items()}
-
-
-# The magic, when it was made and last changed, and the offset and size of its table of objects.
-_HEADER = struct.Struct("<32x10s22xqq16xqq")
-_OBJECT = struct.Struct("<i?580x")  # Its type, and whether this row is in use.
-_PARTITION = 0x4004
-_HEAD_BYTES = 1 << 17  # The definition file is the first object, right after the table.
-_DEFINITION = b"\0bootstrap: oci\nfrom: envbuild-loading"
 
 
 def is_own_sif(path: Path) -> bool:

@@ -1,15 +1,34 @@
-"""What envbuild asks of a container runtime. Each runtime is one module with these functions."""
+"""What envbuild asks of a runtime. Each is one module in this package, with the members of `Runtime`."""
 
 import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from envbuild.base.errors import BadInput, CannotDo
 from envbuild.oci.spec import Image, variables_in
+from envbuild.oci.store import Store
 from envbuild.runtime.console import Console
 
+if TYPE_CHECKING:
+    from envbuild.packages.entries import Entry
+
 ALL_GPUS = ("all",)
+STEP_SETTINGS = "/tmp/envbuild-step"
+# What a build step writes in these is no part of its layer.
+STEP_SCRATCH = "/tmp/", "/var/tmp/", "/root/.cache/pip/", "/dev/", "/proc/", "/sys/", "/run/", "/.dockerenv/"
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How a runtime differs from the others. Workflows ask this, and never which runtime they have."""
+
+    name: str  # As --runtime takes it.
+    # An engine starts the command, so it lacks the caller's umask, pipes and signals: see job_control.
+    needs_job_control: bool = False
+    # /tmp and the working folder's parent would go with the container, so the home's are mounted there.
+    needs_lasting_folders: bool = False
 
 
 @dataclass(frozen=True)
@@ -19,6 +38,7 @@ class LoadedImage:
     id: str  # What the runtime calls it, for as long as it is there.
     labels: dict[str, str]
     settings: dict[str, Any] = field(default_factory=dict, compare=False)  # Not known of a SIF file.
+    version: str = ""  # Tells apart images that have had the same `id`, for what is cached about them.
 
     @property
     def variables(self) -> dict[str, str]:
@@ -29,11 +49,11 @@ class LoadedImage:
         return tuple(self.settings.get("Entrypoint") or ())
 
     @classmethod
-    def inspected(cls, description: dict[str, Any]) -> "LoadedImage":
+    def from_description(cls, description: dict[str, Any]) -> "LoadedImage":
         """From what Docker and Podman both answer to `image inspect`."""
         image_id = "sha256:" + description["Id"].removeprefix("sha256:")
         settings = description.get("Config") or {}
-        return cls(image_id, settings.get("Labels") or {}, settings)
+        return cls(image_id, settings.get("Labels") or {}, settings, os.environ.get("DOCKER_HOST", ""))
 
 
 @dataclass(frozen=True)
@@ -52,7 +72,7 @@ class Port:
 
 @dataclass(frozen=True)
 class Container:
-    image: str  # A `Held.id`.
+    image: str  # A `LoadedImage.id`.
     command: tuple[str, ...] = ()  # Empty: the image's own.
     entry_point: str | None = None  # A program in place of the image's entry point.
     gpus: tuple[str, ...] = ()  # UUIDs, or ALL_GPUS.
@@ -77,6 +97,17 @@ class Container:
         return ()
 
 
+@dataclass(frozen=True)
+class StepContainer:
+    """A build step, which runs as root with the network, and sees nothing else of the host's."""
+
+    image: LoadedImage
+    command: tuple[str, ...]  # With the image's variables and working folder, but not its entry point.
+    settings: Path  # A private folder whose files the command must find in STEP_SETTINGS.
+    source: Path | None  # A gzipped layer to unpack on top of the image first.
+    scratch: Path  # An empty folder for the runtime's own use.
+
+
 def is_utf8(text: str) -> bool:
     """A path or an argument may be any bytes, but engines pass theirs on as JSON."""
     return text.encode(errors="replace").decode() == text
@@ -91,7 +122,14 @@ class StartRefused(CannotDo):
     """The runtime would not start the container. The message holds its own words, for `diagnose`."""
 
 
+class StepFailed(Exception):
+    def __init__(self, exit_code: int) -> None:
+        self.exit_code = exit_code
+
+
 class Runtime(Protocol):
+    TRAITS: Traits
+
     def require(self) -> None:
         """Raises CannotDo unless this user can use it."""
 
@@ -103,3 +141,21 @@ class Runtime(Protocol):
 
     def run(self, container: Container, console: Console) -> int:
         """The command's exit code. No container is left afterwards."""
+
+
+class Builder(Runtime, Protocol):
+    """A runtime that can run build steps."""
+
+    def run_step(self, step: StepContainer, output: Callable[[bytes], object]) -> Iterator["Entry"]:
+        """The files that the command changed outside STEP_SCRATCH, with a whiteout for each deleted one.
+
+        The bytecode of a changed Python file counts as deleted: every file in a layer has the same time, so
+        it would look current. `output` gets all that the command prints. Raises StepFailed.
+        """
+
+
+class Engine(Builder, Protocol):
+    """A runtime that also holds images which envbuild did not give it."""
+
+    def export(self, reference: str, store: Store) -> Image:
+        """Copies the image into the store."""

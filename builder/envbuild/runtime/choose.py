@@ -1,14 +1,15 @@
 """The runtimes, and which one to use."""
 
 import os
+from collections.abc import Iterable
 from enum import StrEnum
 from importlib import import_module
 from typing import TYPE_CHECKING, cast
 
-from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.errors import CannotDo
 
 if TYPE_CHECKING:
-    from envbuild.runtime.base import Runtime
+    from envbuild.runtime.base import Builder, Engine, LoadedImage, Runtime
 
 
 class RuntimeName(StrEnum):
@@ -19,20 +20,39 @@ class RuntimeName(StrEnum):
     APPTAINER = "apptainer"
 
 
-def is_sif(target: str) -> bool:
-    return target.lower().endswith(".sif")
+ENGINES = RuntimeName.DOCKER, RuntimeName.PODMAN
 
 
-def choose_runtime(name: RuntimeName | None, target: str = "") -> "Runtime":
-    if is_sif(target):
-        if name not in (None, RuntimeName.APPTAINER):
-            raise BadInput(f"Only Apptainer runs a SIF file, not {name}.")
-        name = RuntimeName.APPTAINER
-    if not name and os.environ.get("DOCKER_HOST"):
-        name = RuntimeName.DOCKER  # Whoever set it means that engine, and should hear if it is down.
+def choose_runtime(name: RuntimeName | None) -> "Runtime":
+    return _first_usable([name] if name else _unless_docker_host(RuntimeName))
+
+
+def choose_builder() -> "Builder":
+    """The runtime for build steps."""
+    return cast("Builder", _first_usable(_unless_docker_host(ENGINES)))
+
+
+def find_in_engines(reference: str) -> "tuple[Engine, LoadedImage] | None":
+    """The first engine that has this image."""
+    for name in _unless_docker_host(ENGINES):
+        try:
+            engine = cast("Engine", _first_usable([name]))
+        except CannotDo:
+            continue
+        if image := engine.find(reference):
+            return engine, image
+    return None
+
+
+def _unless_docker_host(names: Iterable[RuntimeName]) -> Iterable[RuntimeName]:
+    """Whoever set DOCKER_HOST means that engine, and should hear if it is down."""
+    return [RuntimeName.DOCKER] if os.environ.get("DOCKER_HOST") else names
+
+
+def _first_usable(names: Iterable[RuntimeName]) -> "Runtime":
     errors = []
-    for candidate in [name] if name else RuntimeName:
-        runtime = cast("Runtime", import_module(f"{__package__}.{candidate}"))
+    for name in names:
+        runtime = cast("Runtime", import_module(f"{__package__}.{name}"))
         try:
             runtime.require()
         except CannotDo as error:

@@ -42,9 +42,9 @@ class Console:
 
         Output that has nowhere to go is dropped, since a training is worth more than its log.
         """
-        for kept in (self.log, self.stdout) if stream == 1 else (self.log,):
-            kept += data
-            del kept[:-KEPT_BYTES]
+        for tail in (self.log, self.stdout) if stream == 1 else (self.log,):
+            tail += data
+            del tail[:-KEPT_BYTES]
         try:
             if self.attached:
                 write_all(stream, data)
@@ -78,7 +78,9 @@ class Console:
         threading.Thread(target=copy, daemon=True).start()
 
     @contextmanager
-    def steering(self, kill: Callable[[int], object], resize: Callable[[], object]) -> Iterator[None]:
+    def forwarding_signals(
+        self, kill: Callable[[int], object], resize: Callable[[], object]
+    ) -> Iterator[None]:
         """Passes on signals, and a terminal's every key and change of size."""
 
         def pass_on(number: int, _: object) -> None:

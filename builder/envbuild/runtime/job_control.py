@@ -35,7 +35,7 @@ exec "$@" >{pipes}/1 2>{pipes}/2
 
 
 @contextmanager
-def wrapped(
+def with_job_control(
     container: Container, image: LoadedImage, console: Console, pipes_in: Path | None
 ) -> Iterator[Container]:
     """The image needs `sh`. Give no folder for the pipes where the engine runs on another kernel."""

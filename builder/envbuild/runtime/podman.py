@@ -3,19 +3,32 @@
 import json
 import os
 import shutil
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from envbuild.base.errors import CannotDo
+from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.terminal import say
 from envbuild.oci.layout import linked_layout
 from envbuild.oci.spec import Image
-from envbuild.runtime import cdi, podman_files, rootless
-from envbuild.runtime.base import Container, LoadedImage, StartRefused, shared_memory_bytes
+from envbuild.oci.store import Store
+from envbuild.packages.entries import Entry
+from envbuild.runtime import cdi, podman_files, rootless, steps
+from envbuild.runtime.base import (
+    Container,
+    LoadedImage,
+    StartRefused,
+    StepContainer,
+    Traits,
+    shared_memory_bytes,
+)
 from envbuild.runtime.console import Console
-from envbuild.runtime.programs import mount_option, require_program, run_on_console, run_program
+from envbuild.runtime.export import store_saved_image
+from envbuild.runtime.programs import mount_option, read_output, require_program, run_on_console
 from envbuild.runtime.rescue import rescuing
 from envbuild.runtime.user import account_mounts, groups
+
+TRAITS = Traits("podman", needs_job_control=True, needs_lasting_folders=True)
 
 # Its own failure, and its OCI runtime's. A command may exit with these too.
 _OWN_EXIT_CODES = 125, 126
@@ -27,8 +40,8 @@ def require() -> None:
 
 def find(reference: str) -> LoadedImage | None:
     with suppress(CannotDo):
-        return LoadedImage.inspected(
-            json.loads(run_program("podman", "image", "inspect", "--", reference))[0]
+        return LoadedImage.from_description(
+            json.loads(read_output("podman", "image", "inspect", "--", reference))[0]
         )
     return None
 
@@ -40,11 +53,22 @@ def load(image: Image, tag: str) -> LoadedImage:
         # From a layout it reads only the layers that it lacks; an archive it would copy whole.
         with linked_layout(image) as layout:
             pull = "pull", *rootless.loading_options(), "--quiet", f"oci:{layout.name}"
-            run_program("podman", *pull, folder=layout.parent)
+            read_output("podman", *pull, folder=layout.parent)
         with suppress(CannotDo):  # Only some versions name it after the folder.
-            run_program("podman", "untag", image_id, f"localhost/{layout.name}")
-    run_program("podman", "tag", image_id, tag)
+            read_output("podman", "untag", image_id, f"localhost/{layout.name}")
+    read_output("podman", "tag", image_id, tag)
     return LoadedImage(image_id, image.labels)
+
+
+def export(reference: str, store: Store) -> Image:
+    if not (image := find(reference)):
+        raise BadInput(f"Podman has no image {reference}.")
+    save = podman_files.stream_from("save the image", "save", "--quiet", "--format=docker-archive", image.id)
+    return store_saved_image(image.id, store, save)
+
+
+def run_step(step: StepContainer, output: Callable[[bytes], object]) -> Iterator[Entry]:
+    return steps.run_step(podman_files, step, output)
 
 
 def run(container: Container, console: Console) -> int:
@@ -91,7 +115,7 @@ def _as_caller(container: Container) -> list[str]:
 def _whole_command(container: Container) -> list[str]:
     if container.entry_point:
         return [container.entry_point, *container.command]
-    settings = json.loads(run_program("podman", "image", "inspect", container.image))[0]["Config"]
+    settings = json.loads(read_output("podman", "image", "inspect", container.image))[0]["Config"]
     return [*(settings.get("Entrypoint") or ()), *(container.command or settings.get("Cmd") or ())]
 
 

@@ -15,10 +15,12 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from envbuild.base.errors import CannotDo
+from envbuild.base.process import log_command, run_program, save_log
 from envbuild.runtime.base import Mount, is_utf8
 from envbuild.runtime.console import CHUNK, Console, write_all
 
 _SECONDS_TO_STOP = 15
+_ERROR_LINES = 3
 
 
 def require_program(name: str) -> None:
@@ -35,13 +37,16 @@ def mount_option(mount: Mount) -> str:
     return line.getvalue().removesuffix("\r\n")
 
 
-def run_program(*command: str, stdin: str = "", folder: Path | None = None) -> str:
+def read_output(*command: str, stdin: str = "", folder: Path | None = None) -> str:
     """Its stdout. If it fails, the error holds the end of its stderr."""
-    done = subprocess.run(command, input=stdin, cwd=folder, capture_output=True, text=True, errors="replace")
+    done = run_program(command, cwd=folder, stdin=stdin, log_stdout=False)
     if done.returncode:
-        words = " ".join(done.stderr.strip().splitlines()[-3:]).rstrip(".")
+        words = " ".join(done.stderr.strip().splitlines()[-_ERROR_LINES:]).rstrip(".")
         cause = "disk-full" if "no space left on device" in done.stderr.lower() else None
-        raise CannotDo(f"{command[0]} failed: {words}.", cause=cause)
+        whole = ""
+        if len(done.stderr.strip().splitlines()) > _ERROR_LINES:
+            whole = f" The whole log is in {save_log(command[0], done.stderr)}"
+        raise CannotDo(f"{command[0]} failed: {words}.{whole}", cause=cause)
     return done.stdout
 
 
@@ -50,13 +55,15 @@ def run_on_console(
     console: Console,
     variables: dict[str, str] | None = None,
     signal_job: Callable[[int, int], object] | None = None,
+    start: "Callable[..., subprocess.Popen[bytes]]" = subprocess.Popen,
 ) -> int:
     """The exit code as a shell would give it. The program has its own session, so no signal arrives twice.
 
-    `signal_job` takes the program's process id and a signal.
+    `signal_job` takes the program's process id and a signal. `start` takes Popen's arguments.
     """
+    log_command(command)
     folder = None if is_utf8(os.getcwd()) else "/"  # Apptainer would garble it, and stop.
-    start = partial(subprocess.Popen, command, cwd=folder, env=variables, start_new_session=True)
+    start = partial(start, command, cwd=folder, env=variables, start_new_session=True)
     # Reading ends first, as a program that is stuck writing cannot be stopped.
     with ExitStack() as stopping, ExitStack() as reading:
         streams: dict[IO[bytes], int]
@@ -76,8 +83,10 @@ def run_on_console(
         stopping.callback(_stop, process)
         if signal_job:
             console.signal_job = partial(signal_job, process.pid)
-        with console.steering(process.send_signal, lambda: termios.tcsetwinsize(ours, console.size())):
-            _relay(streams, console)
+        with console.forwarding_signals(
+            process.send_signal, lambda: termios.tcsetwinsize(ours, console.size())
+        ):
+            relay(streams, console.write)
             code = process.wait()
     return code if code >= 0 else 128 - code
 
@@ -86,7 +95,8 @@ def _adopt_terminal() -> None:
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
 
 
-def _relay(streams: dict[IO[bytes], int], console: Console) -> None:
+def relay(streams: dict[IO[bytes], int], write: Callable[[int, bytes], bool]) -> None:
+    """Copies from each pipe until it ends, or `write` returns False for its number."""
     with selectors.DefaultSelector() as selector:
         for pipe in streams:
             selector.register(pipe, selectors.EVENT_READ, pipe)
@@ -95,7 +105,7 @@ def _relay(streams: dict[IO[bytes], int], console: Console) -> None:
                 data = b""
                 with suppress(OSError):  # A terminal ends with an error, where a pipe ends with nothing.
                     data = os.read(ready.fd, CHUNK)
-                if not data or not console.write(streams[ready.data], data):
+                if not data or not write(streams[ready.data], data):
                     selector.unregister(ready.fd)
                     ready.data.close()
 

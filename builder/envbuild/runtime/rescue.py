@@ -27,7 +27,7 @@ _PATHS_NAMED = 4
 
 
 @dataclass(frozen=True)
-class Remains:
+class ContainerState:
     """What the engine knows of a container."""
 
     running: bool
@@ -40,7 +40,7 @@ class ContainerFiles(Protocol):
 
     PROGRAM: str
 
-    def inspect(self, name: str) -> Remains | None: ...
+    def inspect(self, name: str) -> ContainerState | None: ...
 
     def stop(self, name: str) -> None: ...
 
@@ -86,17 +86,17 @@ def _finish_abandoned(pending: Path, files: ContainerFiles) -> None:
 
 
 def _finish(marker: Path, files: ContainerFiles, *, is_ours: bool) -> None:
-    name, kept = marker.name, marker.parents[1] / marker.name.removeprefix("envbuild-")
+    name, destination = marker.name, marker.parents[1] / marker.name.removeprefix("envbuild-")
     try:
-        if not (remains := files.inspect(name)):
+        if not (state := files.inspect(name)):
             if is_ours:  # Another's may be on another machine that shares this home.
                 marker.unlink()
             return
-        if remains.running:
+        if state.running:
             if not is_ours:
                 return
             files.stop(name)
-        paths = _copy_out(name, remains, files, kept)
+        paths = _copy_out(name, state, files, destination)
         files.remove(name)
         marker.unlink(missing_ok=True)
     except (CannotDo, OSError, tarfile.TarError) as error:
@@ -106,10 +106,11 @@ def _finish(marker: Path, files: ContainerFiles, *, is_ours: bool) -> None:
         )
         return
     if paths:
-        who = "The command" if is_ours else "An earlier run"
+        who, copy = "The command" if is_ours else "An earlier run", f"{destination}{paths[0]}"
         say(
-            f"envbuild: {who} wrote outside its mounts, to {listed(paths)}. That is kept in {kept}\n"
-            f"  To see it in the next run: -v {shlex.quote(f'{kept}{paths[0]}:{paths[0]}')}"
+            f"envbuild: {who} wrote outside its mounts, to {listed(paths)}. "
+            f"That is kept in {destination}\n"
+            f"  To see it in the next run: -v {shlex.quote(f'{destination}{paths[0]}:{paths[0]}')}"
         )
 
 
@@ -118,17 +119,17 @@ def listed(paths: list[str]) -> str:
     return ", ".join(paths[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def _copy_out(name: str, remains: Remains, files: ContainerFiles, kept: Path) -> list[str]:
+def _copy_out(name: str, state: ContainerState, files: ContainerFiles, destination: Path) -> list[str]:
     """The paths that held something. The system's come last."""
-    changes = dict(files.changes(name)) | dict.fromkeys(remains.volumes, "added")
+    changes = dict(files.changes(name)) | dict.fromkeys(state.volumes, "added")
     copied = []
-    for path in written_paths(changes, remains.mounts):
+    for path in written_paths(changes, state.mounts):
         with files.archive(name, path) as stream, tarfile.open(fileobj=stream, mode="r|") as tar:
             first = tar.next()
             if not first or (first.isdir() and changes[path] == "changed"):
                 continue  # A file came and went in one of the image's folders.
             is_named = first.name.strip("./")  # Podman gives a volume's content without its folder.
-            if _unpack(tar, PurePosixPath(path).parent if is_named else PurePosixPath(path), kept):
+            if _unpack(tar, PurePosixPath(path).parent if is_named else PurePosixPath(path), destination):
                 copied.append(path)
     return sorted(copied, key=lambda path: (path.split("/")[1] in (*_SYSTEM, "var", "opt"), path))
 
@@ -152,12 +153,12 @@ def _parents(path: str) -> Iterator[str]:
     return map(str, PurePosixPath(path).parents)
 
 
-def _unpack(tar: tarfile.TarFile, parent: PurePosixPath, kept: Path) -> bool:
-    """Whether there was anything to keep. The copies are the caller's, and none lands outside `kept`."""
+def _unpack(tar: tarfile.TarFile, parent: PurePosixPath, destination: Path) -> bool:
+            f"  To see it in the next run: -v {shlex.quote(f'{copy}:{paths[0]}')}"
 
     def place_of(name: str) -> Path:
-        path = kept / parent.relative_to("/") / name.lstrip("/")
-        if not path.parent.resolve().is_relative_to(kept.resolve()):
+        path = destination / parent.relative_to("/") / name.lstrip("/")
+        if not path.parent.resolve().is_relative_to(destination.resolve()):
             raise tarfile.TarError(f"{name} leads out of its folder.")
         return path
 
@@ -181,10 +182,10 @@ def _unpack(tar: tarfile.TarFile, parent: PurePosixPath, kept: Path) -> bool:
     return found
 
 
-def remains_of(description: Mapping[str, Any]) -> Remains:
+def state_from(description: Mapping[str, Any]) -> ContainerState:
     """From what Docker and Podman both answer to `container inspect`."""
     mounts = description.get("Mounts") or ()
-    return Remains(
+    return ContainerState(
         description["State"]["Running"],
         tuple(one["Destination"] for one in mounts if one["Type"] != "volume"),
         tuple(one["Destination"] for one in mounts if one["Type"] == "volume"),

@@ -11,7 +11,7 @@ from typing import Any
 from envbuild.base.errors import CannotDo
 from envbuild.base.terminal import say
 from envbuild.runtime.base import Container
-from envbuild.runtime.programs import run_program
+from envbuild.runtime.programs import read_output
 
 # The container's root is the caller, seen from inside. A user namespace within it gives back the caller's
 # ids. Podman's `keep-id` would do so by copying every file of the image, and needs subordinate ids.
@@ -24,7 +24,7 @@ exec "$@"
 
 @cache
 def _info() -> Any:
-    return json.loads(run_program("podman", "info", "--format=json"))
+    return json.loads(read_output("podman", "info", "--format=json"))
 
 
 def with_callers_ids(command: list[str]) -> list[str]:
@@ -59,7 +59,7 @@ def group_options(container: Container) -> list[str]:
     if runtime == "runc" and (crun := shutil.which("crun")):
         with suppress(CannotDo):  # It may be too old for this Podman, or not know this host's cgroups.
             trial = "--rm", "--pull=never", "--network=none", "--entrypoint=true", container.image
-            run_program("podman", "run", f"--runtime={crun}", *trial)
+            read_output("podman", "run", f"--runtime={crun}", *trial)
             return [f"--runtime={crun}", *keep]
     warn_of_lost_groups(container, "Install a current crun, which keeps them.")
     return keep

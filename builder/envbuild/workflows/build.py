@@ -1,7 +1,7 @@
-"""Lock, build, audit, and deliver to Docker, a folder or a registry."""
+"""`build`: locks, builds and audits an image, and delivers it to Docker, a folder or a registry."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,16 +20,21 @@ from envbuild.base.terminal import say
 from envbuild.fetch.downloads import FileGone
 from envbuild.image.layer import Layer
 from envbuild.image.steps import install_steps
-from envbuild.manifest.project import Project
+from envbuild.manifest.project import Project, load_project
+from envbuild.manifest.target import Layout, parse_image
+from envbuild.matrix.catalogue import shipped
 from envbuild.matrix.hosts import Host
 from envbuild.model import image_paths
 from envbuild.model.environment import Base
 from envbuild.model.lock import Lock
+from envbuild.oci.layout import check_layout_folder, write_layout
 from envbuild.oci.spec import Image
 from envbuild.oci.store import Store, StoreRecord
+from envbuild.registry.reference import parse_repository
+from envbuild.registry.upload import Uploader
 from envbuild.workflows.engines import OnLayer, embedded, with_docker
 from envbuild.workflows.lock import ensure_lock, repin_debian
-from envbuild.workflows.sources import layout_named
+from envbuild.workflows.publish import AuditedImage, publish
 
 T = TypeVar("T")
 
@@ -54,7 +59,7 @@ class Delivery:
 
 
 class _BuildOptions(Record, frozen=True):
-    """How a name was last built, and what came of it."""
+    """How a project was last built, and the image that came of it."""
 
     engine: str
     base: str | None
@@ -62,8 +67,25 @@ class _BuildOptions(Record, frozen=True):
     digest: str
 
 
+def projects_to_build(names: Sequence[str], *, everything: bool) -> list[Project]:
+    if not (chosen := dict.fromkeys([*names, *(shipped() if everything else ())])):
+        raise BadInput("Name an environment to build, or give --all.", "See `envbuild list`.")
+    return [load_project(name) for name in chosen]
+
+
+def choose_delivery(
+    load: bool | None, layout: Path | None, repository: str | None, *, force: bool
+) -> Delivery:
+    """Where nothing is asked for, --load is on if Docker answers."""
+    if load is None and not layout and not repository:
+        from envbuild.runtime.docker import answers
+
+        load = answers()
+    return Delivery(bool(load), layout, repository, force)
+
+
 def using_lock(project: Project, base: str | None, work: Callable[[Project, Lock], T]) -> T:
-    """Another `base` takes the place of the locked Debian for this work alone: the lock's file keeps it."""
+    """Calls `work` with a current lock. A `base` replaces the lock's Debian, but not in the lock's file."""
     locked = ensure_lock(project)
     for change in locked.changes:
         say(change)
@@ -105,8 +127,10 @@ def build_image(
         findings = audit_image(image, store, Host((), None), fresh=fresh)
         if is_ok(findings):
             store.tag(environment.name, image)
-            anywhere = str(Path(base).absolute()) if base and layout_named(base) else base
-            options = _BuildOptions(engine, anywhere, _inputs(project), image.digest)
+            absolute_base = (
+                str(Path(base).absolute()) if base and isinstance(parse_image(base), Layout) else base
+            )
+            options = _BuildOptions(engine, absolute_base, _inputs(project), image.digest)
             store.write_record(StoreRecord.BUILD_OPTIONS, _identity(project), options)
         return Built(environment.name, image, lock, findings)
 
@@ -145,18 +169,12 @@ def build_and_deliver(
     with ExitStack() as stack:
         loader = uploader = None
         if delivery.layout:
-            from envbuild.oci.layout import check_layout_folder, write_layout
-
             check_layout_folder(delivery.layout, name, force=delivery.force)
         if delivery.load:
             from envbuild.runtime.docker import Loader
 
             loader = stack.enter_context(Loader())
         if delivery.repository:
-            from envbuild.registry.reference import parse_repository
-            from envbuild.registry.upload import Uploader
-            from envbuild.workflows.publish import publish
-
             uploader = Uploader(parse_repository(delivery.repository), store)
         uploads = stack.enter_context(workers(_UPLOADS_AT_ONCE))
 
@@ -178,7 +196,9 @@ def build_and_deliver(
         if delivery.layout:
             write_layout(delivery.layout, name, built.image, force=delivery.force)
         if delivery.repository:
-            published = publish(built, delivery.repository, uploader)
+            published = publish(
+                AuditedImage(name, built.image, built.findings), delivery.repository, uploader
+            )
             built = Built(name, built.image, built.lock, [*built.findings, *published.findings])
         if loader:
             loader.finish(built.image, image_paths.local_tag(name))

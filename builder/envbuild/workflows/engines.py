@@ -1,20 +1,28 @@
-"""The two ways from a lock to an image."""
+"""The two ways from a lock to an image: envbuild's own assembly, and `docker build` of a Dockerfile."""
 
 import shutil
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from envbuild.base.blobs import key_of
-from envbuild.base.errors import CannotDo
+from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.process import log_output, report_failure
+from envbuild.base.terminal import say
+from envbuild.fetch.mirrors import write_step_settings
 from envbuild.image.assemble import assemble, with_layer
 from envbuild.image.layer import Layer, ensure_layer, layer_format
 from envbuild.image.project_files import project_layer, source_layer
 from envbuild.image.steps import SOURCE, Step, install_steps, setup_steps
 from envbuild.manifest.project import Project
+from envbuild.manifest.target import parse_image
 from envbuild.model import image_paths
 from envbuild.model.lock import Lock
 from envbuild.oci.spec import Image
 from envbuild.oci.store import Store
 from envbuild.packages.entries import Entry
+from envbuild.runtime.base import STEP_SETTINGS, StepContainer, StepFailed
+from envbuild.runtime.choose import choose_builder
+from envbuild.workflows.pull import fetch_image
 
 OnLayer = Callable[[int, Layer], None]
 
@@ -23,21 +31,21 @@ def embedded(store: Store, project: Project, lock: Lock, fresh: bool, on_layer: 
     environment = project.environment
     base = _base_image(store, environment.base) if environment.base else None
     image = assemble(store, environment, lock, base, fresh=fresh, on_layer=on_layer)
-    # The top layer describes the whole manifest, most of which has no bearing on a step.
+    # The top layer describes the whole manifest, most of which cannot affect a step.
     own = image.diff_ids[-1]
-    bearing = key_of(layer_format(), lock, environment.constraints, environment.tf1_api)
+    step_inputs = key_of(layer_format(), lock, environment.constraints, environment.tf1_api)
 
-    def after(step: Step, below: Image) -> Image:
-        state = key_of([bearing if one == own else one for one in below.diff_ids], below.variables)
-        return _after(step, below, state, store, project, fresh)
+    def with_step(step: Step, below: Image) -> Image:
+        state = key_of([step_inputs if one == own else one for one in below.diff_ids], below.variables)
+        return _with_step(step, below, state, store, project, fresh)
 
     for step in install_steps(environment, project.folder):
-        image = after(step, image)
+        image = with_step(step, image)
     if environment.copy and project.folder:
         code = project_layer(store, project.folder, environment.copy, image_paths.WORKDIR, fresh=fresh)
         image = with_layer(store, image, code, "copy: the project's files")
     for step in setup_steps(environment):
-        image = after(step, image)
+        image = with_step(step, image)
     return image
 
 
@@ -55,32 +63,61 @@ def with_docker(store: Store, project: Project, lock: Lock, fresh: bool, _: OnLa
     return docker.export(tag, store, compress=True)
 
 
-def _after(step: Step, image: Image, state: str, store: Store, project: Project, fresh: bool) -> Image:
+def _with_step(step: Step, image: Image, state: str, store: Store, project: Project, fresh: bool) -> Image:
     source = None
     if step.source and project.folder:
         source = source_layer(store, project.folder, step.source, SOURCE, fresh=fresh)
 
-    def changes() -> Iterator[Entry]:
-        from envbuild.runtime import docker
-        from envbuild.runtime.docker.build import step_changes
-
-        if not docker.answers():
-            message = f"Only {step.title} needs a container, and no Docker engine answers."
-            fix = "Start Docker, or set DOCKER_HOST. The other layers are kept."
-            raise CannotDo(message, fix, cause="engine-unavailable")
-        held = docker.load(image, "envbuild:step")
-        with store.scratch() as scratch:
-            unpacked = store.path(source.digest) if source else None
-            yield from step_changes(held.id, project.environment, step, unpacked, scratch)
-
     key = key_of(state, step.command, source and source.diff_id)
-    return with_layer(store, image, ensure_layer(store, key, changes(), fresh=fresh), f"run: {step.title}")
+    return with_layer(
+        store,
+        image,
+        ensure_layer(store, key, _run_step(step, image, source, store, project), fresh=fresh),
+        f"run: {step.title}",
+    )
+
+
+def _run_step(
+    step: Step, image: Image, source: Layer | None, store: Store, project: Project
+) -> Iterator[Entry]:
+    try:
+        runtime = choose_builder()
+    except CannotDo:
+        message = f"Only {step.title} needs a container, and no engine answers."
+        fix = "Start Docker, set DOCKER_HOST, or install Podman. The other layers are kept."
+        raise CannotDo(message, fix, cause="engine-unavailable") from None
+    loaded = replace(runtime.load(image, "envbuild:step"), settings=image.settings)
+    say(f"Running {step.title} in a container")
+    command = "/bin/sh", "-c", f'. {STEP_SETTINGS}/settings && exec /bin/sh -ec "$0"', step.command
+    log = _StepLog()
+    with store.scratch() as settings, store.scratch() as scratch:
+        write_step_settings(project.environment, step.command, settings, STEP_SETTINGS)
+        container = StepContainer(
+            loaded, command, settings, store.path(source.digest) if source else None, scratch
+        )
+        try:
+            yield from runtime.run_step(container, log.write)
+        except StepFailed as failure:
+            report = report_failure("build-step", log.data.decode(errors="replace"))
+            message = f"In the image, {step.title} failed with exit code {failure.exit_code}:\n{report}"
+            raise BadInput(message, "Correct it in envbuild.yaml. The steps before it are kept.") from None
+
+
+class _StepLog:
+    """Collects a step's output, and logs each line once it is whole."""
+
+    def __init__(self) -> None:
+        self.data, self._logged = bytearray(), 0
+
+    def write(self, chunk: bytes) -> None:
+        self.data += chunk
+        if b"\n" in chunk:
+            start, self._logged = self._logged, self.data.rindex(b"\n") + 1
+            log_output(self.data[start : self._logged].decode(errors="replace"))
 
 
 def _base_image(store: Store, reference: str) -> Image:
-    from envbuild.workflows.sources import foreign_image
-
-    image = foreign_image(reference, store)
+    image = fetch_image(parse_image(reference), store)
     for layer in image.manifest.layers:
         if not store.has(layer.digest):
             with image.blob(layer.digest).open("rb") as source, store.writing() as copy:

@@ -1,4 +1,7 @@
-"""The folder that outlasts an environment's runs. It is private, and a project keeps it under any name."""
+"""Each environment's lasting folder: its $HOME in home/, and what `pip install` adds during runs in python/.
+
+It is private to the user, and follows a project that is renamed or moved.
+"""
 
 import errno
 import json
@@ -21,9 +24,15 @@ from envbuild.base.paths import cache_home, chosen_home, data_home, is_own
 from envbuild.base.terminal import say
 from envbuild.manifest.schema import MANIFEST_FILE
 from envbuild.model.environment import Environment
-from envbuild.runtime.programs import run_program
+from envbuild.runtime.programs import read_output
 
-_CLAIMS = "projects.json"
+_CLAIMS = "projects.json"  # In each home: the project folders that use it.
+_HOOK = "envbuild_run"
+_MODULES = {
+    "tensorflow": ("tensorflow", "tensorflow_core"),
+    "torch": ("torch",),
+    "jax": ("jax", "jaxlib"),
+}
 
 
 class _Claims(TypedDict):
@@ -39,13 +48,13 @@ def ensure_home(name: str, project: Path | None) -> Path:
         stuck = _move_old_homes(root)
         if (root / name).exists() and is_own(root) and not is_own(root / name):
             name = f"{name}-{os.geteuid()}"  # It is from a time when users shared this folder.
-        kept = stuck.get(name) or (_claim(root, name, project) if project else root / name)
-        kept.mkdir(mode=0o700, exist_ok=True)
+        home = stuck.get(name) or (_claim(root, name, project) if project else root / name)
+        home.mkdir(mode=0o700, exist_ok=True)
         for folder in root.iterdir():
             if folder.is_dir() and is_own(folder) and folder.stat().st_mode & 0o077:
                 with suppress(OSError):  # Some file systems have no modes.
                     folder.chmod(0o700)
-    return kept
+    return home
 
 
 def _claim(root: Path, name: str, project: Path) -> Path:
@@ -58,19 +67,19 @@ def _claim(root: Path, name: str, project: Path) -> Path:
 
     named = known.get(root / name)
     choices = [
-        *(kept for kept, claims in known.items() if str(project) in claims["folders"]),
-        *(kept for kept, claims in known.items() if stamp in abandoned(claims)),
+        *(home for home, claims in known.items() if str(project) in claims["folders"]),
+        *(home for home, claims in known.items() if stamp in abandoned(claims)),
         *([root / name] if not named or named["shared"] or abandoned(named) else []),
         root / f"{name}-{key_of(os.fsencode(project))[:8]}",
     ]
-    kept = choices[0]
-    claims = known.get(kept) or _Claims(shared=kept.exists(), folders={})
+    home = choices[0]
+    claims = known.get(home) or _Claims(shared=home.exists(), folders={})
     if claims["folders"].get(str(project)) != stamp:
         claims["folders"] = {one: old for one, old in claims["folders"].items() if os.path.exists(one)}
         claims["folders"][str(project)] = stamp
-        kept.mkdir(mode=0o700, exist_ok=True)
-        write_whole(kept / _CLAIMS, json.dumps(claims, indent=2).encode())
-    return kept
+        home.mkdir(mode=0o700, exist_ok=True)
+        write_whole(home / _CLAIMS, json.dumps(claims, indent=2).encode())
+    return home
 
 
 def _read(path: Path) -> _Claims | None:
@@ -116,40 +125,33 @@ def _move(source: Path, target: Path) -> None:
         suffix = os.urandom(4).hex()
         arriving, moved = target.with_name(f".arriving-{suffix}"), source.with_name(f".moved-{suffix}")
         try:
-            run_program("cp", "-a", "--", str(source), str(arriving))  # It keeps links, holes and modes.
-            run_program("sync", "-f", str(arriving))
+            read_output("cp", "-a", "--", str(source), str(arriving))  # It keeps links, holes and modes.
+            read_output("sync", "-f", str(arriving))
             arriving.rename(target)
         finally:
             shutil.rmtree(arriving, ignore_errors=True)
         shutil.rmtree(source.rename(moved), ignore_errors=True)
 
 
-_HOOK = "envbuild_run"
-_MODULES = {
-    "tensorflow": ("tensorflow", "tensorflow_core"),
-    "torch": ("torch",),
-    "jax": ("jax", "jaxlib"),
-}
+def _user_site(home: Path, environment: Environment) -> Path:
+    return home / f"python/lib/python{environment.python}/site-packages"
 
 
-def _user_site(kept: Path, environment: Environment) -> Path:
-    return kept / f"python/lib/python{environment.python}/site-packages"
-
-
-def guard_framework(kept: Path, environment: Environment) -> None:
+def guard_framework(home: Path, environment: Environment) -> None:
+    """Adds the hook that stops a package installed during a run from shadowing the locked framework."""
     modules = ", ".join(map(repr, _MODULES.get(environment.framework, ())))
     contents = {
         f"{_HOOK}.py": files("envbuild.image.guest").joinpath(f"{_HOOK}.py").read_bytes(),
         f"{_HOOK}.pth": f"import {_HOOK}; {_HOOK}.keep({modules})\n".encode(),
     }
     for name, content in contents.items():
-        path = _user_site(kept, environment) / name
+        path = _user_site(home, environment) / name
         if not path.exists() or path.read_bytes() != content:
             write_whole(path, content, durable=False)
 
 
-def installed(kept: Path, environment: Environment) -> dict[str, str]:
-    return versions_in(path.name for path in _user_site(kept, environment).glob("*"))
+def read_installed(home: Path, environment: Environment) -> dict[str, str]:
+    return versions_in(path.name for path in _user_site(home, environment).glob("*"))
 
 
 def versions_in(file_names: Iterable[str]) -> dict[str, str]:
@@ -162,7 +164,7 @@ def versions_in(file_names: Iterable[str]) -> dict[str, str]:
     return versions
 
 
-def describe_differences(own: dict[str, str], locked: dict[str, str], kept: Path) -> str | None:
+def describe_differences(own: dict[str, str], locked: dict[str, str], home: Path) -> str | None:
     differing = [
         f"{name} {version}".strip() + (f" (locked: {locked[name]})" if name in locked else "")
         for name, version in sorted(own.items(), key=lambda pair: (pair[0] not in locked, pair))
@@ -173,5 +175,5 @@ def describe_differences(own: dict[str, str], locked: dict[str, str], kept: Path
     return (
         f"Packages installed during `run` differ from the lock: {', '.join(differing)}.\n"
         "  To lock them, add them to `pip:` in envbuild.yaml. "
-        f"To go back to the lock: rm -r {shlex.quote(str(kept / 'python'))}"
+        f"To go back to the lock: rm -r {shlex.quote(str(home / 'python'))}"
     )

@@ -1,4 +1,4 @@
-"""Frees the store and the download cache of what can be made or fetched again."""
+"""`prune`: frees the store and the download cache of what can be made or fetched again."""
 
 from collections.abc import Iterable
 

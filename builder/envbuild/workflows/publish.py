@@ -1,41 +1,44 @@
-"""Publishes an image with its evidence, and fetches one."""
+"""Publishes an audited image with its evidence, for `push` and `build --push`."""
 
 import os
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Protocol
+from contextlib import suppress
+from dataclasses import dataclass
 
 import msgspec
 
-from envbuild.base.blobs import hex_of, key_of
 from envbuild.base.documents import load_yaml
 from envbuild.base.errors import BadInput, Fault
 from envbuild.base.findings import Finding, finding
 from envbuild.base.paths import MATRICES
-from envbuild.evidence.attachments import Evidence, attachments, fetch_evidence, send_evidence
+from envbuild.evidence.attachments import Evidence, attachments, send_evidence
 from envbuild.evidence.results import passed_on_a_gpu, read_results
 from envbuild.inspect.layers import read_files, read_indexes
 from envbuild.inspect.tree import ImageTree, Tree
+from envbuild.manifest.target import Name, ProjectFolder, parse_env
+from envbuild.matrix.catalogue import described
 from envbuild.model.image_paths import IN_IMAGE
 from envbuild.oci.spec import Image
-from envbuild.oci.store import Store, StoreRecord
-from envbuild.registry.client import Client
-from envbuild.registry.reference import Reference, parse_repository
-from envbuild.registry.transfer import pull, send_blobs, write_manifest
+from envbuild.registry.reference import Reference, parse_reference, parse_repository
+from envbuild.registry.transfer import send_blobs, write_manifest
 from envbuild.registry.upload import Uploader
 
+# A value that begins with $ is the name of a variable, and no secret.
+_SECRET_IN_ADDRESS = re.compile(
+    r"""://[^/\s:@"]*:[^/\s@"${][^/\s@"]*@"""
+    r"|https?://[\w-]{20,}@"
+    r"""|://[^\s"]{1,2000}?[?&][\w-]*(?:token|key|secret|password|sig|signature)=[^\s"&${][^\s"&]{7}""",
+    re.IGNORECASE,
+)
 
-class Audited(Protocol):
-    @property
-    def name(self) -> str: ...
 
-    @property
-    def image(self) -> Image: ...
-
-    @property
-    def findings(self) -> list[Finding]: ...
+@dataclass(frozen=True)
+class AuditedImage:
+    name: str
+    image: Image
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ _ANY = Terms()
 
 @dataclass(frozen=True)
 class Published:
+    name: str
+    image: Image
     reference: Reference | None  # None if the terms left the image out.
     findings: tuple[Finding, ...]
     evidence: Evidence | None = None
@@ -67,8 +72,27 @@ def chosen_repository(given: str | None, option: str) -> str:
     return parse_repository(text).repository
 
 
+def locate(env: str, given: str | None, option: str) -> tuple[str, ProjectFolder | Name]:
+    """The repository, and what is meant in it. Without the option, ENV may be REPO:NAME, as for Docker."""
+    target = parse_env(env)
+    if isinstance(target, ProjectFolder):
+        return chosen_repository(given, option), target
+    if given is None and "/" in env:
+        reference = parse_reference(env)
+        if not reference.tag or reference.digest:
+            fix = f"Write {reference.repository}:NAME. To pull by digest, add --digest."
+            raise BadInput(f"{reference} is neither a folder nor REPO:NAME.", fix)
+        repository, env = reference.repository, reference.tag
+    else:
+        repository = chosen_repository(given, option)
+    # The image may be another team's. Tags are case-sensitive, so only the catalogue's names take any case.
+    with suppress(BadInput):
+        env = described(env).name
+    return repository, Name(env.strip())
+
+
 def publish(
-    built: Audited,
+    built: AuditedImage,
     repository: str,
     uploader: Uploader | None = None,
     *,
@@ -95,34 +119,14 @@ def publish(
             "Move it to ~/.netrc and build again. If it is no secret, use `push --allow-credentials`.",
         )
     if (tools := _restricted_tools(tree)) and terms.redistributable:
-        return Published(None, (_about_tools(name, tools, "It was left out."),))
+        return Published(name, image, None, (_about_tools(name, tools, "It was left out."),))
     files = attachments(name, image, tree, store)
     send_blobs(image, uploader)
     write_manifest(image, client, image.digest)
     evidence = send_evidence(uploader, image, files)
     write_manifest(image, client, reference.target)
     about_tools = [_about_tools(name, tools, "Mind who can pull it.")] if tools else []
-    return Published(reference, (*evidence.warnings(), *about_tools), evidence)
-
-
-def pull_environment(
-    name: str, repository: str, store: Store, tag: str | None = None, digest: str | None = None
-) -> Image:
-    """Fetches the image and its evidence. Until the next build or pull, `name` stands for this image."""
-    if digest is not None:
-        hex_of(digest)
-    reference = replace(parse_repository(repository).tagged(name if tag is None else tag), digest=digest)
-    image = pull(reference, store, name)
-    store.write_record(StoreRecord.PULL, key_of(name), hex_of(image.digest))
-    fetch_evidence(Client(reference), store, image.digest)
-    return image
-
-
-def pulled_image(name: str, store: Store) -> Image | None:
-    """The image of this name, if a pull brought it and no build has replaced it."""
-    digest = store.read_record(StoreRecord.PULL, key_of(name), str)
-    image = store.named(name) if digest else None
-    return image if image and hex_of(image.digest) == digest else None
+    return Published(name, image, reference, (*evidence.warnings(), *about_tools), evidence)
 
 
 def _restricted_tools(tree: Tree) -> list[str]:
@@ -134,15 +138,6 @@ def _restricted_tools(tree: Tree) -> list[str]:
 def _about_tools(name: str, tools: list[str], outcome: str) -> Finding:
     message = f"{name} holds {', '.join(tools)}, which NVIDIA does not list as redistributable. {outcome}"
     return finding("not-redistributable", message, severity="warning")
-
-
-# A value that begins with $ is the name of a variable, and no secret.
-_SECRET_IN_ADDRESS = re.compile(
-    r"""://[^/\s:@"]*:[^/\s@"${][^/\s@"]*@"""
-    r"|https?://[\w-]{20,}@"
-    r"""|://[^\s"]{1,2000}?[?&][\w-]*(?:token|key|secret|password|sig|signature)=[^\s"&${][^\s"&]{7}""",
-    re.IGNORECASE,
-)
 
 
 def places_with_credentials(image: Image, tree: Tree) -> list[str]:

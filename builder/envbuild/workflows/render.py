@@ -1,4 +1,4 @@
-"""Checks a lock against its sources, and writes a build context."""
+"""`render`: writes a context for plain `docker build`."""
 
 from pathlib import Path
 

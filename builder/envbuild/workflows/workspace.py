@@ -11,7 +11,7 @@ from envbuild.model import image_paths
 from envbuild.model.image_paths import IN_IMAGE
 from envbuild.runtime.base import Container, Mount, is_utf8
 from envbuild.runtime.user import user_name
-from envbuild.workflows.targets import LoadedTarget
+from envbuild.workflows.load import LoadedTarget
 
 _HOME = "/var/local/home"
 # A folder of the host's must hide none of these, nor a part of them.
@@ -31,11 +31,11 @@ _TEMPORARY = "/tmp", "/var/tmp"
 _OUTSIDE = "outside"
 
 
-def as_caller(container: Container, ready: LoadedTarget, folder: Path, kept: Path) -> Container:
-    """With the caller's user, working in `folder`, and with its home and installs in `kept`."""
+def as_caller(container: Container, loaded: LoadedTarget, folder: Path, home: Path) -> Container:
+    """Runs as the caller, working in `folder`, and with its home and installs in `home`."""
     for part in ("home", "python"):
-        (kept / part).mkdir(exist_ok=True)
-    project = ready.project.folder if ready.project else None
+        (home / part).mkdir(exist_ok=True)
+    project = loaded.project.folder if loaded.project else None
     top = project if project and folder.is_relative_to(project) else folder
     mounts = [Mount(top, str(top) if _can_keep_its_path(top) else image_paths.WORKDIR)]
     working = PurePosixPath(mounts[0].target, folder.relative_to(top))
@@ -49,17 +49,17 @@ def as_caller(container: Container, ready: LoadedTarget, folder: Path, kept: Pat
     user = {"USER": user_name(), "LOGNAME": user_name()}
     return replace(
         container,
-        home=Mount(kept / "home", _HOME),
-        mounts=(*mounts, Mount(kept / "python", image_paths.USER_BASE), *container.mounts),
+        home=Mount(home / "home", _HOME),
+        mounts=(*mounts, Mount(home / "python", image_paths.USER_BASE), *container.mounts),
         folder=str(working),
-        variables=user | _search_paths(ready, code) | container.variables,
+        variables=user | _search_paths(loaded, code) | container.variables,
     )
 
 
-def _search_paths(ready: LoadedTarget, code: str) -> dict[str, str]:
+def _search_paths(loaded: LoadedTarget, code: str) -> dict[str, str]:
     """An environment names the project's folders as they are in the image. Here they are under `code`."""
-    own = ready.project.environment.variables if ready.project else {}
-    values = {name: ready.image.variables.get(name, own[name]) for name in own if name.endswith("PATH")}
+    own = loaded.project.environment.variables if loaded.project else {}
+    values = {name: loaded.image.variables.get(name, own[name]) for name in own if name.endswith("PATH")}
     in_workdir = re.compile(f"(?<![^:]){image_paths.WORKDIR}(?![^/:])")
     return {
         name: in_workdir.sub(lambda _: code, value)
@@ -79,16 +79,16 @@ def is_plain(path: Path) -> bool:
     return ":" not in str(path) and is_utf8(str(path))
 
 
-def with_lasting_folders(container: Container, ready: LoadedTarget, kept: Path) -> Container:
-    """/tmp, /var/tmp and `..` are in `kept`, and whatever else the command writes is copied there."""
+def with_lasting_folders(container: Container, loaded: LoadedTarget, home: Path) -> Container:
+    """/tmp, /var/tmp and `..` are in `home`, and whatever else the command writes is copied there."""
     mounts, parent = list(container.mounts), PurePosixPath(container.mounts[0].target).parent
     # An image may have files of its own in these, and in what its variables name.
     may_hide = len(parent.parts) < 3 or parent.parts[1] in ("opt", "run", "usr", "var", "workspace", "dev")
-    may_hide |= any(str(parent) in value for value in ready.image.variables.values())
+    may_hide |= any(str(parent) in value for value in loaded.image.variables.values())
     for path in map(PurePosixPath, [*_TEMPORARY, *([] if may_hide else [str(parent)])]):
         if any(path.is_relative_to(mount.target) for mount in mounts):
             continue
-        (source := kept / _OUTSIDE / path.relative_to("/")).mkdir(parents=True, exist_ok=True)
+        (source := home / _OUTSIDE / path.relative_to("/")).mkdir(parents=True, exist_ok=True)
         if str(path) in _TEMPORARY:
             with suppress(OSError):
                 source.chmod(0o1777)  # For programs that drop their rights, such as apt.
@@ -97,12 +97,12 @@ def with_lasting_folders(container: Container, ready: LoadedTarget, kept: Path) 
             point = source / PurePosixPath(inner.target).relative_to(path)
             (point if inner.source.is_dir() else point.parent).mkdir(parents=True, exist_ok=True)
         mounts.append(Mount(source, str(path)))
-    return replace(container, mounts=tuple(mounts), rescue_to=kept / "rescued")
+    return replace(container, mounts=tuple(mounts), rescue_to=home / "rescued")
 
 
-def lasting_entries(container: Container, kept: Path) -> set[str]:
+def list_lasting(container: Container, home: Path) -> set[str]:
     """What lies in the lasting folders and beside the mounts in them, by its path in the container."""
-    outside, found = kept / _OUTSIDE, set()
+    outside, found = home / _OUTSIDE, set()
     lasting = [PurePosixPath(one.target) for one in container.mounts if one.source.is_relative_to(outside)]
     above = {parent for one in container.mounts for parent in PurePosixPath(one.target).parents}
     for folder in {*lasting, *above}:
@@ -112,12 +112,12 @@ def lasting_entries(container: Container, kept: Path) -> set[str]:
     return found - {one.target for one in container.mounts}
 
 
-def outside_folder(kept: Path) -> Path:
-    return kept / _OUTSIDE
+def outside_folder(home: Path) -> Path:
+    return home / _OUTSIDE
 
 
 def with_plain_sources(container: Container, links: Path) -> Container:
-    """Each path that an engine cannot be told is mounted through a link in `links`."""
+    """A source whose path an engine would garble is mounted through a link in `links`."""
 
     def plain(mount: Mount) -> Mount:
         if is_plain(mount.source):
@@ -128,5 +128,5 @@ def with_plain_sources(container: Container, links: Path) -> Container:
             link.symlink_to(mount.source)
         return replace(mount, source=link)
 
-    home = container.home and plain(container.home)
-    return replace(container, mounts=tuple(map(plain, container.mounts)), home=home)
+    mounts = tuple(map(plain, container.mounts))
+    return replace(container, mounts=mounts, home=container.home and plain(container.home))

@@ -1,22 +1,22 @@
-"""The files of a Docker container, for `rescue`."""
+"""Docker's side of `rescue` and `steps`: reading, changing and removing a container."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, cast
 
-from docker.errors import NotFound
+from docker.errors import DockerException, NotFound
 
 from envbuild.base.errors import CannotDo
-from envbuild.runtime.docker.engine import client, engine_errors
-from envbuild.runtime.rescue import Remains, remains_of
+from envbuild.runtime.docker.engine import client, engine_errors, outside_network
+from envbuild.runtime.rescue import ContainerState, state_from
 
 PROGRAM = "docker"
 _KINDS = "changed", "added", "deleted"
 
 
-def inspect(name: str) -> Remains | None:
+def inspect(name: str) -> ContainerState | None:
     with engine_errors("inspect the container"), suppress(NotFound):
-        return remains_of(client().api.inspect_container(name))
+        return state_from(client().api.inspect_container(name))
     return None
 
 
@@ -46,3 +46,41 @@ def archive(name: str, path: str) -> Iterator[IO[bytes]]:
 def remove(name: str) -> None:
     with engine_errors("remove the container"), suppress(NotFound):
         client().api.remove_container(name, force=True, v=True)
+
+
+@contextmanager
+def start_idle(image_id: str) -> Iterator[str]:
+    with engine_errors("run a build step"):
+        container = client().containers.create(
+            image_id,
+            entrypoint=["/bin/sh", "-c", "read -r _"],
+            stdin_open=True,
+            auto_remove=True,
+            user="0",
+            network_mode=outside_network(),
+            use_config_proxy=True,
+        )
+        # It ends when its input does, so also when envbuild is killed.
+        stdin = container.attach_socket(params={"stdin": 1, "stream": 1})
+        try:
+            container.start()
+            yield str(container.id)
+        finally:
+            with suppress(DockerException):
+                container.remove(force=True)
+            stdin.close()
+
+
+def put(name: str, tar: IO[bytes]) -> None:
+    client().api.put_archive(name, "/", tar)
+
+
+def execute(
+    name: str, command: Iterable[str], stdout: Callable[[bytes], object], stderr: Callable[[bytes], object]
+) -> int:
+    api = client().api
+    execution = api.exec_create(name, list(command))["Id"]
+    for out, err in api.exec_start(execution, stream=True, demux=True):
+        stdout(out or b"")
+        stderr(err or b"")
+    return int(api.exec_inspect(execution)["ExitCode"])

@@ -52,7 +52,7 @@ def _follow(name: str, console: Console, end: str) -> int:
         # The engine cannot remove a container whose output is stuck behind a reader that has left.
         stack.callback(_if_still_there, raw.shutdown, socket.SHUT_RDWR)
         api.start(name)
-        with console.steering(
+        with console.forwarding_signals(
             kill=lambda number: _if_still_there(api.kill, name, int(number)),
             resize=lambda: _if_still_there(api.resize, name, *console.size()),
         ):

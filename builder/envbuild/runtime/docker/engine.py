@@ -1,16 +1,20 @@
-"""The connection to the engine, and what its failures mean."""
+"""The connection to the engine, what its failures mean, and requests about its images."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
+from typing import IO, cast
 
 import docker
 from docker.errors import APIError, DockerException, NotFound
 
-from envbuild.base.errors import CannotDo
+from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.http import FAILURES
+from envbuild.oci.spec import Image
+from envbuild.oci.store import Store
 from envbuild.runtime.base import LoadedImage
+from envbuild.runtime.export import store_saved_image
 
 _SECONDS_TO_ANSWER = 20
 
@@ -58,7 +62,9 @@ def engine_errors(doing: str) -> Iterator[None]:
 
 
 def failure(doing: str, words: str) -> CannotDo:
-    message = f"Docker could not {doing}: {words.strip().rstrip('.')}."
+    message = f"Docker could not {doing}: {words.strip().rstrip('.')}" + (
+        "" if "\n" in words.strip() else "."
+    )
     if "no space left on device" in words:
         return CannotDo(message, "Free the engine's disk: see `docker system df`.", cause="disk-full")
     return CannotDo(message)
@@ -67,11 +73,29 @@ def failure(doing: str, words: str) -> CannotDo:
 def find(reference: str) -> LoadedImage | None:
     with engine_errors(f"look up {reference}"):
         try:
-            return LoadedImage.inspected(client().api.inspect_image(reference))
+            return LoadedImage.from_description(client().api.inspect_image(reference))
         except APIError as error:
             if error.is_client_error():
                 return None
             raise
+
+
+def export(reference: str, store: Store, *, compress: bool = False) -> Image:
+    if not (image := find(reference)):
+        raise BadInput(f"Docker has no image {reference}.")
+    return store_saved_image(image.id, store, _save(image.id), compress=compress)
+
+
+@contextmanager
+def _save(image_id: str) -> Iterator[IO[bytes]]:
+    api = client().api
+    with (
+        engine_errors("save the image"),
+        api.get(f"{api.base_url}/images/{image_id}/get", stream=True) as got,
+    ):
+        if not got.ok:
+            raise failure("save the image", got.text)
+        yield cast("IO[bytes]", got.raw)
 
 
 def outside_network() -> str:
@@ -86,13 +110,13 @@ def keeps_compressed_layers() -> bool:
     return str(status.get("driver-type")).startswith("io.containerd.snapshotter")
 
 
-def layer_stacks() -> list[list[str]]:
+def layer_chains() -> list[list[str]]:
     """The diff IDs of each image. The engine keeps a layer only together with all those under it."""
-    api, stacks = client().api, []
+    api, chains = client().api, []
     for image_id in api.images(quiet=True):
         with suppress(NotFound):
-            stacks.append(api.inspect_image(str(image_id))["RootFS"].get("Layers") or [])
-    return stacks
+            chains.append(api.inspect_image(str(image_id))["RootFS"].get("Layers") or [])
+    return chains
 
 
 def send_archive(tar: Iterator[bytes]) -> None:

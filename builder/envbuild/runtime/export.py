@@ -1,7 +1,8 @@
-"""Copies an image out of the engine into the store."""
+"""Reads what `docker save` or `podman save` writes into the store."""
 
 import shutil
 import tarfile
+from contextlib import AbstractContextManager
 from posixpath import dirname, join, normpath
 from typing import IO
 
@@ -9,12 +10,10 @@ import msgspec
 from isal import igzip
 
 from envbuild.base.blobs import key_of
-from envbuild.base.errors import BadInput
 from envbuild.base.files import CHUNK
 from envbuild.base.terminal import say
 from envbuild.oci.spec import CONFIG, GZIP_LAYER, LAYER, MANIFEST, Descriptor, Image, Manifest, decode
 from envbuild.oci.store import Store, StoreRecord
-from envbuild.runtime.docker.engine import client, engine_errors, failure, find
 
 _MEDIA_TYPES = {b"\x1f\x8b": GZIP_LAYER, b"\x28\xb5": LAYER + "+zstd"}
 
@@ -26,19 +25,16 @@ class _Saved(msgspec.Struct, rename="pascal"):
     layers: list[str]
 
 
-def export(reference: str, store: Store, *, compress: bool = False) -> Image:
-    """The image as Docker has it. `compress` gzips plain layers, for an image that will be pushed."""
-    if not (held := find(reference)):
-        raise BadInput(f"Docker has no image {reference}.")
-    key = key_of(held.id, compress)
+def store_saved_image(
+    image_id: str, store: Store, save: AbstractContextManager[IO[bytes]], *, compress: bool = False
+) -> Image:
+    """`save` gives the stream. `compress` gzips plain layers, for an image that will be pushed."""
+    key = key_of(image_id, compress)
     if (digest := store.read_record(StoreRecord.EXPORT, key, str)) and (image := store.image(digest)):
         return image
-    say(f"Reading {reference} from Docker")
-    api = client().api
-    with engine_errors("save the image"), api.get(f"{api.base_url}/images/{held.id}/get", stream=True) as got:
-        if not got.ok:
-            raise failure("save the image", got.text)
-        files = _store_files(got.raw, store, compress)  # type: ignore[arg-type]
+    say("Reading the image from the engine")
+    with save as stream:
+        files = _store_files(stream, store, compress)
     saved = decode(store.path(files["manifest.json"].digest).read_bytes(), list[_Saved], "manifest.json")[0]
     manifest = Manifest(
         schema_version=2,
@@ -52,7 +48,7 @@ def export(reference: str, store: Store, *, compress: bool = False) -> Image:
 
 
 def _store_files(stream: IO[bytes], store: Store, compress: bool) -> dict[str, Descriptor]:
-    """Which file is what is told only at the end, so each is described as if it were a layer."""
+    """manifest.json may come last, so each file is described as if it were a layer."""
     files: dict[str, Descriptor] = {}
     links: dict[str, str] = {}
     with tarfile.open(fileobj=stream, mode="r|", bufsize=CHUNK) as tar:
