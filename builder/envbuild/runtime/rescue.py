@@ -110,7 +110,7 @@ def _finish(marker: Path, files: ContainerFiles, *, is_ours: bool) -> None:
         say(
             f"envbuild: {who} wrote outside its mounts, to {listed(paths)}. "
             f"That is kept in {destination}\n"
-            f"  To see it in the next run: -v {shlex.quote(f'{destination}{paths[0]}:{paths[0]}')}"
+            f"  To see it in the next run: -v {shlex.quote(f'{copy}:{paths[0]}')}"
         )
 
 
@@ -154,7 +154,7 @@ def _parents(path: str) -> Iterator[str]:
 
 
 def _unpack(tar: tarfile.TarFile, parent: PurePosixPath, destination: Path) -> bool:
-            f"  To see it in the next run: -v {shlex.quote(f'{copy}:{paths[0]}')}"
+    """Whether there was anything to keep. The copies are the caller's, and all land in `destination`."""
 
     def place_of(name: str) -> Path:
         path = destination / parent.relative_to("/") / name.lstrip("/")

@@ -28,7 +28,7 @@ from envbuild.runtime.programs import read_output
 
 _CLAIMS = "projects.json"  # In each home: the project folders that use it.
 _HOOK = "envbuild_run"
-_MODULES = {
+FRAMEWORK_MODULES = {
     "tensorflow": ("tensorflow", "tensorflow_core"),
     "torch": ("torch",),
     "jax": ("jax", "jaxlib"),
@@ -139,7 +139,7 @@ def _user_site(home: Path, environment: Environment) -> Path:
 
 def guard_framework(home: Path, environment: Environment) -> None:
     """Adds the hook that stops a package installed during a run from shadowing the locked framework."""
-    modules = ", ".join(map(repr, _MODULES.get(environment.framework, ())))
+    modules = ", ".join(map(repr, FRAMEWORK_MODULES.get(environment.framework, ())))
     contents = {
         f"{_HOOK}.py": files("envbuild.image.guest").joinpath(f"{_HOOK}.py").read_bytes(),
         f"{_HOOK}.pth": f"import {_HOOK}; {_HOOK}.keep({modules})\n".encode(),
