@@ -1,53 +1,37 @@
-"""Mends init's guesses by what the default index lists: releases, their dates and their wheels."""
+"""The third stage, first half: adjusts the draft to the releases, dates and wheels on the default index."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from functools import cache
 
-import msgspec
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import parse_tag
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
-from envbuild.base import http
-from envbuild.base.errors import CannotDo
 from envbuild.base.parallel import workers
 from envbuild.fetch import mirrors
+from envbuild.fetch.index import IndexFile, fetch_releases
 from envbuild.init.draft import Choice, Draft, DraftRequirement
+from envbuild.init.tables import distribution_table
 from envbuild.lock.pylock import tag_ranks
-from envbuild.manifest.tables import known_distributions
 from envbuild.matrix.base_system import base_system
 from envbuild.model.environment import X86_64
-from envbuild.model.requirements import pin_of, with_versions
+from envbuild.model.requirements import late_patch, pin_of, with_versions
 
-# init works without the index, so it does not wait long for one.
-_TIMEOUT = 3, 15
 _SAME_TIME = timedelta(days=30)
-_VERSION_IN_FILENAME = re.compile(r"-(\d[^-]*?)(?:-.*\.whl|\.tar\.\w+|\.zip)$")
 
 
-class _File(msgspec.Struct, rename="kebab"):
-    filename: str
-    requires_python: str | None = None
-    upload_time: datetime | None = None
+class Release(list[IndexFile]):
+    """The files of one version."""
 
-
-class _Page(msgspec.Struct):
-    """PEP 691. pypi-simple is too slow over the thousands of files that a page can list."""
-
-    files: list[_File]
-
-
-class Release(list[_File]):
     @property
     def day(self) -> date:
         return min((file.upload_time.date() for file in self if file.upload_time), default=date.max)
 
     def installs_on(self, python: str) -> bool:
-        """With Linux wheels for other Pythons alone it is compiled code, which seldom builds years on."""
+        """An sdist counts unless there are Linux wheels too: compiled code seldom builds years later."""
         if not any(_allows(file.requires_python, python) for file in self):
             return False
         wheels = [file.filename for file in self if file.filename.endswith(".whl")]
@@ -56,153 +40,141 @@ class Release(list[_File]):
         return len(wheels) < len(self) and not any("linux" in name for name in wheels)
 
 
-class Releases(dict[str, dict[Version, Release]]):
-    """By package. One that may come from another index or an address is not asked for."""
+Releases = dict[str, dict[Version, Release]]  # By package.
 
-    def __init__(self, draft: Draft) -> None:
-        names = _on_the_default_index(draft)
-        with workers(16) as pool:
-            super().__init__(zip(names, pool.map(_releases_of, names), strict=True))
+
+def fetch_draft_releases(draft: Draft) -> Releases:
+    """Skips the packages that may come from another index or a URL."""
+    names = _on_the_default_index(draft)
+    with workers(16) as pool:
+        return dict(zip(names, pool.map(_fetch_package, names), strict=True))
 
 
 def _on_the_default_index(draft: Draft) -> list[str]:
-    # The name of a private package is not the default index's business.
+    # Any package could be private, and a private name must not be sent to the default index.
     if not all(index.packages for index in draft.indexes):
         return []
-    needs = draft.constraints | draft.pip
-    elsewhere = draft.bound_to_indexes | {name for name, need in needs.items() if need.requirement.url}
-    return [name for name in dict.fromkeys([*needs, *draft.must_keep_up]) if name not in elsewhere]
+    entries = draft.requirements
+    elsewhere = draft.bound_to_indexes | {name for name, entry in entries.items() if entry.requirement.url}
+    return [name for name in dict.fromkeys([*entries, *draft.must_keep_up]) if name not in elsewhere]
 
 
 def python_with_most_wheels(draft: Draft, releases: Releases) -> str | None:
     """Another Python that the project allows, if more of its requirements install there."""
-    needs = draft.constraints | draft.pip
+    entries = draft.requirements
 
     def lacking(python: str) -> int:
         return sum(
             not any(
                 found[version].installs_on(python)
-                for version in needs[name].requirement.specifier.filter(found)
+                for version in entries[name].requirement.specifier.filter(found)
             )
             for name, found in releases.items()
-            if name in needs
+            if name in entries
         )
 
-    chosen = draft.settings["python"].value
+    chosen = draft.python.value
     best = min([chosen, *draft.other_pythons], key=lacking) if lacking(chosen) else chosen
     return best if best != chosen else None
 
 
-def mend_by_index(draft: Draft, releases: Releases) -> None:
-    python = draft.settings["python"].value
+def adjust_to_index(draft: Draft, releases: Releases) -> None:
+    python = draft.python.value
     for name, found in releases.items():
         usable = {version: release.day for version, release in found.items() if release.installs_on(python)}
         if name in draft.must_keep_up:
-            _keep_up(draft, name, usable)
-        need = draft.pip.get(name) or draft.constraints.get(name)
-        if not need:
+            _require_current(draft, name, usable)
+        entry = draft.pip.get(name) or draft.constraints.get(name)
+        if not entry:
             continue
-        allowed = sorted(need.requirement.specifier.filter(usable))
-        if allowed and not pin_of(need.requirement):
-            _keep_to_its_time(draft, name, need, {version: usable[version] for version in allowed})
+        allowed = sorted(entry.requirement.specifier.filter(usable))
+        if allowed and not pin_of(entry.requirement):
+            _limit_to_code_date(draft, name, entry, {version: usable[version] for version in allowed})
         elif allowed:
             continue
-        elif need.firm:
-            _warn(draft, need, found)
+        elif entry.binding:
+            _warn(draft, entry, found)
         elif not usable:
             draft.drop(name, f"the index has no release for Python {python}")
         else:
             _move_to_nearest(
                 draft,
                 name,
-                need,
+                entry,
                 [version for version in usable if not version.is_prerelease] or list(usable),
             )
 
 
-def _keep_up(draft: Draft, name: str, days: dict[Version, date]) -> None:
-    """Without a floor, the solver would take an old release, to suit the old pins."""
-    current = [version for version, day in days.items() if day <= draft.as_of and not version.is_prerelease]
+def _require_current(draft: Draft, name: str, days: dict[Version, date]) -> None:
+    """Requires the newest release as of the draft's date, or the solver would go back to suit old pins."""
+    current = [
+        version for version, day in days.items() if day <= draft.as_of.value and not version.is_prerelease
+    ]
     if current:
-        needs = draft.pip if name in draft.pip else draft.constraints
-        need = needs.get(name) or DraftRequirement(Requirement(name), "other packages need it", False)
-        floor = with_versions(need.requirement, f">={max(current)}")
-        needs[name] = replace(
-            need, requirement=floor, reason=f"{need.reason}; no older than the framework", made_up=True
+        entries = draft.pip if name in draft.pip else draft.constraints
+        entry = entries.get(name) or DraftRequirement(Requirement(name), "other packages need it", False)
+        floor = with_versions(entry.requirement, f">={max(current)}")
+        entries[name] = replace(
+            entry,
+            requirement=floor,
+            reason=f"{entry.reason}; no older than the framework",
+            limited_by_init=True,
         )
 
 
-def _keep_to_its_time(draft: Draft, name: str, need: DraftRequirement, days: dict[Version, date]) -> None:
-    as_of = draft.as_of
+def _limit_to_code_date(draft: Draft, name: str, entry: DraftRequirement, days: dict[Version, date]) -> None:
+    """Reconciles a range of versions with the draft's date. `days` has the release date of each."""
+    as_of = draft.as_of.value
     first = min(days, key=lambda version: (days[version], version))
     if days[first] == date.max:
         return
     if days[first] > as_of:
         if name not in draft.pip:
-            if not need.firm:
+            if not entry.binding:
                 draft.move(name, "", f"no such release had a wheel by {as_of}")
         elif not draft.dated_by_history:
-            draft.settings["as_of"] = Choice(
-                str(days[first]), f"the first day on which {need.requirement} existed"
-            )
-        elif not need.firm:
+            draft.as_of = Choice(days[first], f"the first day on which {entry.requirement} existed")
+        elif not entry.binding:
             draft.move(name, f"=={first}", f"this is the first for this Python, and came after {as_of}")
         return
-    # The framework moved, and the date with it. The code did not.
+    # A newer framework brought a later date, but the code still expects the packages of its own time.
     of_its_time = max((version for version, day in days.items() if day <= draft.written_on), default=first)
     newest = max(version for version, day in days.items() if day <= as_of)
-    follows = known_distributions().follows_framework(name)
+    follows = distribution_table().follows_framework(name)
     if name in draft.pip and as_of - draft.written_on > _SAME_TIME and of_its_time < newest and not follows:
-        floors = [str(clause) for clause in need.requirement.specifier if clause.operator[0] != "<"]
-        capped = with_versions(need.requirement, ",".join([*floors, f"<={of_its_time}"]))
-        reason = f"{need.reason}; no newer than the code"
-        draft.pip[name] = replace(need, requirement=capped, reason=reason, firm=False, made_up=True)
+        floors = [str(clause) for clause in entry.requirement.specifier if clause.operator[0] != "<"]
+        capped = with_versions(entry.requirement, ",".join([*floors, f"<={of_its_time}"]))
+        reason = f"{entry.reason}; no newer than the code"
+        draft.pip[name] = replace(
+            entry, requirement=capped, reason=reason, binding=False, limited_by_init=True
+        )
 
 
-def _move_to_nearest(draft: Draft, name: str, need: DraftRequirement, usable: list[Version]) -> None:
+def _move_to_nearest(draft: Draft, name: str, entry: DraftRequirement, usable: list[Version]) -> None:
     bounds = [
         Version(clause.version.removesuffix(".*"))
-        for clause in need.requirement.specifier
+        for clause in entry.requirement.specifier
         if clause.operator != "==="
     ]
     nearest = min((version for version in usable if bounds and version >= min(bounds)), default=max(usable))
     # A line's last patch has its fixes, and its first is often withdrawn.
     nearest = max(version for version in usable if version.release[:2] == nearest.release[:2])
-    draft.move(name, f"=={nearest}", f"the index has none for Python {draft.settings['python'].value}")
+    draft.move(name, f"=={nearest}", f"the index has none for Python {draft.python.value}")
 
 
-def _warn(draft: Draft, need: DraftRequirement, found: dict[Version, Release]) -> None:
+def _warn(draft: Draft, entry: DraftRequirement, found: dict[Version, Release]) -> None:
     if not found:
         problem = "is not on the index"
-    elif not any(need.requirement.specifier.filter(found)):
+    elif not any(entry.requirement.specifier.filter(found)):
         problem = "matches no release on the index"
     else:
-        problem = f"has no wheel for Python {draft.settings['python'].value}"
+        problem = f"has no wheel for Python {draft.python.value}"
     fix = "Correct it in envbuild.yaml, or let init move it: envbuild init --force --loosen"
-    draft.tell("python-package-conflict", f"{need.requirement} ({need.reason}) {problem}.", fix)
+    draft.report("python-package-conflict", f"{entry.requirement} ({entry.reason}) {problem}.", fix)
 
 
-def _releases_of(name: str) -> dict[Version, Release]:
-    url, headers = f"{mirrors.pypi().rstrip('/')}/{name}/", {"Accept": "application/vnd.pypi.simple.v1+json"}
-    try:
-        response = http.session().get(url, headers=headers, timeout=_TIMEOUT)
-        if response.status_code == 404:
-            return {}
-        response.raise_for_status()
-        page = msgspec.json.decode(response.content, type=_Page)
-    except http.FAILURES as error:
-        raise http.unreachable(f"the releases of {name}", url, error) from None
-    except msgspec.DecodeError:
-        raise CannotDo("The index does not answer in JSON, so it gives no dates.") from None
-    by_text: dict[str, Release] = {}
-    for file in page.files:
-        if version := _VERSION_IN_FILENAME.search(file.filename):
-            by_text.setdefault(version[1], Release()).append(file)
-    releases: dict[Version, Release] = {}
-    for text, files in by_text.items():
-        with suppress(InvalidVersion):
-            releases.setdefault(Version(text), Release()).extend(files)
-    return releases
+def _fetch_package(name: str) -> dict[Version, Release]:
+    return {version: Release(files) for version, files in fetch_releases(mirrors.pypi(), name).items()}
 
 
 @cache
@@ -215,6 +187,6 @@ def _is_for(tags: str, python: str) -> bool:
 @cache
 def _allows(requires_python: str | None, python: str) -> bool:
     try:
-        return SpecifierSet(requires_python or "").contains(f"{python}.20")
+        return SpecifierSet(requires_python or "").contains(late_patch(python))
     except InvalidSpecifier:
         return True

@@ -1,6 +1,5 @@
-"""Mends init's guesses by what only the solvers can tell."""
+"""The third stage, second half: runs the solvers, and loosens init's own choices until they succeed."""
 
-import re
 from collections.abc import Sequence
 from datetime import date
 from functools import cache
@@ -15,12 +14,13 @@ from envbuild.base.paths import IMAGES
 from envbuild.fetch.downloads import Downloads
 from envbuild.fetch.sources import Metadata, read_published_metadata
 from envbuild.fetch.tools import unpack_python
-from envbuild.init.draft import Draft, manifest_text
-from envbuild.init.versions import LOOSEN
+from envbuild.init.choose_versions import LOOSEN
+from envbuild.init.draft import Draft
 from envbuild.lock.conda import pin_conda
 from envbuild.lock.debian import unknown_to_debian
 from envbuild.lock.pypi import pin_pypi
-from envbuild.manifest.project import parse_project
+from envbuild.lock.uv import Unsatisfiable
+from envbuild.manifest.compose import compose_environment
 from envbuild.matrix.base_system import glibc_of
 from envbuild.model.environment import Base, Environment
 from envbuild.model.lock import LOCK_FILE, Package, read_lock
@@ -32,28 +32,26 @@ MAX_ROUNDS = 40
 _PIP_GOT_A_SOLVER = date(2020, 11, 30)
 
 
-def mend_by_solver(draft: Draft, root: Path) -> None:
+def adjust_to_solver(draft: Draft, root: Path) -> None:
     environment = _from_the_default_index(draft, root)
     if environment.base_kind is Base.FRAMEWORK:
         return
-    for package in (
-        unknown_to_debian(Downloads(), environment.platform, draft.foreign_debian)
-        if draft.foreign_debian
-        else ()
-    ):
-        draft.left_out.append(f"{package} ({draft.debian.pop(package)}): Debian 12 has no such package")
+    downloads = Downloads()
+    if draft.foreign_debian:
+        for package in unknown_to_debian(downloads, environment.platform, draft.foreign_debian):
+            draft.left_out.append(f"{package} ({draft.debian.pop(package)}): Debian 12 has no such package")
     if environment.indexes:
         return
-    python = unpack_python(Downloads(), _python_packages(environment))
+    python = unpack_python(downloads, _find_python_packages(environment))
 
     @cache
     def describe(package: Package) -> Metadata:
-        if published := read_published_metadata(Downloads(), package):
+        if published := read_published_metadata(downloads, package):
             return published
         message = (
             f"Only running the setup.py of {package.name} {package.version} would tell what it requires."
         )
-        draft.tell("not-checked", message, "`envbuild lock` runs it, and checks them.", "note")
+        draft.report("not-checked", message, "`envbuild lock` runs it, and checks them.", "note")
         return Metadata(package.name, package.version)
 
     for _ in range(MAX_ROUNDS):
@@ -62,15 +60,15 @@ def mend_by_solver(draft: Draft, root: Path) -> None:
                 draft.add_libraries_of(pinned.name)
             return
         except BadInput as error:
-            if not _mend(draft, error.message):
-                has_pins = any(need.firm and need.requirement.specifier for need in draft.pip.values())
-                draft.tell(error.cause, error.message, f"{error.fix} {LOOSEN}" if has_pins else error.fix)
+            if not (isinstance(error, Unsatisfiable) and _loosen_one(draft, error)):
+                has_pins = any(entry.binding and entry.requirement.specifier for entry in draft.pip.values())
+                draft.report(error.cause, error.message, f"{error.fix} {LOOSEN}" if has_pins else error.fix)
                 return
 
 
 def _from_the_default_index(draft: Draft, root: Path) -> Environment:
-    """Without the packages that come from elsewhere. An index stays if it has the framework, or anything."""
-    whole = parse_project(manifest_text(draft), root).environment
+    """The draft's environment less the packages from URLs and other indexes, except the framework."""
+    whole = compose_environment(draft.manifest(), root.name)
     bound = draft.bound_to_indexes - {whole.package}
     # An address is the project's own choice of host, which init does not contact.
     pip = [
@@ -82,7 +80,7 @@ def _from_the_default_index(draft: Draft, root: Path) -> Environment:
     return replace(whole, pip=tuple(pip), indexes=tuple(indexes))
 
 
-def _python_packages(environment: Environment) -> Sequence[Package]:
+def _find_python_packages(environment: Environment) -> Sequence[Package]:
     """Any build of this Python will do for solving, and a shipped lock saves asking conda-forge for one."""
     for lock in filter(None, map(read_lock, sorted(IMAGES.glob(f"*/{LOCK_FILE}")))):
         if any(one.name == "python" and line_of(one.version) == environment.python for one in lock.conda):
@@ -92,35 +90,33 @@ def _python_packages(environment: Environment) -> Sequence[Package]:
     )
 
 
-def _mend(draft: Draft, reason: str) -> bool:
-    """Gives up the least of what the solver's reason names. False if all of that is the authors' word."""
-    needs = draft.constraints | draft.pip
-    named = dict.fromkeys(map(canonicalize_name, re.findall(r"[A-Za-z][\w.-]*\w", reason)))
-    if unbuildable := re.search(r"Failed to (?:download and )?build `([\w.-]+)", reason):
-        named = dict.fromkeys([canonicalize_name(unbuildable[1]), *named])
-    soft = [name for name in named if name in needs and not needs[name].firm]
-    if limited := [name for name in soft if needs[name].requirement.specifier]:
+def _loosen_one(draft: Draft, conflict: Unsatisfiable) -> bool:
+    """Loosens or drops the least important package in the conflict. False if all of them are binding."""
+    entries = draft.requirements
+    named = [name for name in conflict.packages if name in entries]
+    soft = [name for name in named if not entries[name].binding]
+    if limited := [name for name in soft if entries[name].requirement.specifier]:
         draft.move(
-            min(limited, key=lambda name: _worth(draft, name)), "", "that conflicts with other packages"
+            min(limited, key=lambda name: _importance(draft, name)), "", "that conflicts with other packages"
         )
-    elif guessed := [name for name in soft if needs[name].guessed]:
-        draft.drop(guessed[0], "it cannot be installed with the rest")
-    elif unchecked := _pins_never_checked(draft, [name for name in named if name in needs], reason):
+    elif inferred := [name for name in soft if entries[name].inferred]:
+        draft.drop(inferred[0], "it cannot be installed with the rest")
+    elif unchecked := _pins_never_checked(draft, named, conflict):
         draft.move(unchecked[0], "", "that conflicts with other packages, which pip did not check in its day")
     else:
         return False
     return True
 
 
-def _worth(draft: Draft, name: str) -> tuple[bool, ...]:
-    """Of a soft limit. init's own caps go first, then ranges, then pins, then what the framework needs."""
-    need = (draft.constraints | draft.pip)[name]
-    return name in draft.must_keep_up, not need.made_up, bool(pin_of(need.requirement))
+def _importance(draft: Draft, name: str) -> tuple[bool, ...]:
+    """A sort key: init's own caps are given up first, then ranges, pins, and what the framework needs."""
+    entry = draft.requirements[name]
+    return name in draft.must_keep_up, not entry.limited_by_init, bool(pin_of(entry.requirement))
 
 
-def _pins_never_checked(draft: Draft, names: list[str], reason: str) -> list[str]:
-    if not draft.dated_by_history or draft.written_on >= _PIP_GOT_A_SOLVER or "no version of" in reason:
+def _pins_never_checked(draft: Draft, names: list[str], conflict: Unsatisfiable) -> list[str]:
+    if not draft.dated_by_history or draft.written_on >= _PIP_GOT_A_SOLVER or conflict.lacks_version:
         return []
-    # The one to move is that which another requires, not the one that requires it.
-    pinned = [name for name in names if pin_of((draft.constraints | draft.pip)[name].requirement)]
-    return sorted(pinned, key=lambda name: f"{name}==" in reason.partition(" depends on")[0])
+    # Loosen the package that is required before the one that requires it.
+    pinned = [name for name in names if pin_of(draft.requirements[name].requirement)]
+    return sorted(pinned, key=lambda name: name in conflict.dependents)

@@ -1,4 +1,4 @@
-"""Notices that requirements.txt and its kin no longer say what init made envbuild.yaml from."""
+"""Notices edits to requirements.txt and the like, made after init, that envbuild.yaml lacks."""
 
 import re
 import shlex
@@ -13,40 +13,40 @@ from envbuild.base.blobs import key_of
 from envbuild.base.documents import parse_yaml, read_text
 from envbuild.base.errors import BadInput
 from envbuild.base.terminal import without_credentials
-from envbuild.init.merge import merge
-from envbuild.init.readers.declared import Declared, Stated
+from envbuild.init.read.dependency_file import Dependency, DependencyFile
+from envbuild.init.read.merge import merge
+from envbuild.init.tables import debian_names
 from envbuild.manifest.project import Project
 from envbuild.manifest.schema import MANIFEST_FILE, ProjectManifest
-from envbuild.manifest.tables import debian_names, matches
 from envbuild.matrix.cuda import is_cuda_wheel
 from envbuild.matrix.frameworks import owning
 from envbuild.model.environment import Environment
-from envbuild.model.requirements import pin_of
+from envbuild.model.requirements import matches, pin_of
 
 _WRITTEN_BY_INIT = "# Written by `envbuild init`"
 _MOST_SHOWN = 8
 
 
 def checksum(path: Path) -> str:
-    """Alike for every checkout's line endings, and no help in guessing a password. "" for no file."""
+    """Ignores line endings, and credentials so that it cannot help to guess one. "" for no file."""
     if not path.is_file():
         return ""
     return key_of(without_credentials(path.read_bytes().decode("latin-1")).split())[:8]
 
 
 def manifest_changes(project: Project) -> list[str]:
-    """Messages about edits since init that envbuild.yaml lacks. Only after an edit are manifests parsed."""
+    """Warnings about such edits. Dependency files are parsed only if a checksum has changed."""
     if not (root := project.folder):
         return []
     try:
         text = read_text(root / MANIFEST_FILE)
         manifest = parse_yaml(text, ProjectManifest, MANIFEST_FILE)
-        if not (edited := _edited_files(root, manifest, text)):
+        if not (edited := _find_edited_files(root, manifest, text)):
             return []
-        from envbuild.init.readers.discovery import read_manifests  # Slow to import.
+        from envbuild.init.read.discovery import read_dependency_files  # Slow to import.
 
-        manifests = read_manifests(root)
-        differences = list(_differences(manifests, edited, project.environment, text))
+        dep_files = read_dependency_files(root)
+        differences = list(_differences(dep_files, edited, project.environment, text))
     except (BadInput, OSError) as error:
         return [f"The project's manifests were not compared with {MANIFEST_FILE}. {error}"]
     if not differences:
@@ -59,10 +59,10 @@ def manifest_changes(project: Project) -> list[str]:
     ]
 
 
-def _edited_files(root: Path, manifest: ProjectManifest, text: str) -> list[str]:
+def _find_edited_files(root: Path, manifest: ProjectManifest, text: str) -> list[str]:
     if "\ninit_read:" in text or manifest.init_read or not text.startswith(_WRITTEN_BY_INIT):
         return [name for name, then in manifest.init_read.items() if checksum(root / name) != then]
-    # With no checksums, the files that the reasons cite are told by their times.
+    # Older files have no checksums, so compare the times of the files that their comments cite.
     written = (root / MANIFEST_FILE).stat().st_mtime
     cited = dict.fromkeys(re.findall(r"(?<=\S)  +# ([\w./-]+)", text))
     paths = {
@@ -72,30 +72,35 @@ def _edited_files(root: Path, manifest: ProjectManifest, text: str) -> list[str]
 
 
 def unmentioned(
-    manifests: Sequence[Declared], environment: Environment, text: str
-) -> Iterator[tuple[Stated, Requirement | None]]:
-    """What the manifests ask for and `text` neither meets nor quotes, each with what it has instead."""
-    merged = merge(manifests, environment.python)
-    own = {canonicalize_name(name) for one in manifests for name in one.own_names}
+    dep_files: Sequence[DependencyFile], environment: Environment, text: str
+) -> Iterator[tuple[Dependency, Requirement | None]]:
+    """Dependencies that `text` neither satisfies nor quotes, each with the requirement it has instead."""
+    merged = merge(dep_files, environment.python)
+    own = {canonicalize_name(name) for one in dep_files for name in one.own_names}
     held, limits = _by_name(environment.pip), _by_name(environment.constraints)
     comments = [line for line in text.splitlines() if "#" in line]
-    for name, stated in (merged.constraints | merged.requirements).items():
+    for name, dependency in (merged.constraints | merged.requirements).items():
         have = held.get(name) or (None if name in merged.requirements else limits.get(name))
-        is_void = name not in merged.requirements and (stated.requirement.url or is_cuda_wheel(name))
-        if not (name in own or is_void or _is_met(stated, have, environment) or _is_quoted(stated, comments)):
-            yield stated, have
+        is_void = name not in merged.requirements and (dependency.requirement.url or is_cuda_wheel(name))
+        if not (
+            name in own
+            or is_void
+            or _is_met(dependency, have, environment)
+            or _is_quoted(dependency, comments)
+        ):
+            yield dependency, have
 
 
 def _differences(
-    manifests: Sequence[Declared], edited: list[str], environment: Environment, text: str
+    dep_files: Sequence[DependencyFile], edited: list[str], environment: Environment, text: str
 ) -> Iterator[str]:
     lines, held = text.splitlines(), _by_name(environment.pip)
-    touched = [one for one in manifests if set(edited) & set(map(one.name_of, one.files_read))]
-    asked_there = {stated.name for one in touched for stated in one.requirements + one.constraints}
-    for stated, have in unmentioned(manifests, environment, text):
-        if stated.name in asked_there or re.split(r"[, ]", stated.where)[0] in edited:
-            yield f"{stated.requirement} is asked for" + (f", not {have}" if have else "")
-    merged = merge(manifests, environment.python)
+    touched = [one for one in dep_files if set(edited) & set(map(one.name_of, one.files_read))]
+    asked_there = {dependency.name for one in touched for dependency in one.requirements + one.constraints}
+    for dependency, have in unmentioned(dep_files, environment, text):
+        if dependency.name in asked_there or re.split(r"[, ]", dependency.where)[0] in edited:
+            yield f"{dependency.requirement} is asked for" + (f", not {have}" if have else "")
+    merged = merge(dep_files, environment.python)
     asked = merged.requirements.keys() | merged.constraints.keys()
     for line in lines:
         cited = re.match(r'\s*- "?([\w.-]+).*?  # ([\w./-]+)(?![^;]* imports)', line)
@@ -117,10 +122,10 @@ def _by_name(texts: Sequence[str]) -> dict[str, Requirement]:
     return {canonicalize_name(one.name): one for one in map(Requirement, texts)}
 
 
-def _is_met(stated: Stated, have: Requirement | None, environment: Environment) -> bool:
-    asked = stated.requirement
+def _is_met(dependency: Dependency, have: Requirement | None, environment: Environment) -> bool:
+    asked = dependency.requirement
     versions = SpecifierSet(re.sub(r"\+[\w.]+", "", str(asked.specifier)))
-    if owning(stated.name) == environment.framework and not asked.url:
+    if owning(dependency.name) == environment.framework and not asked.url:
         return environment.version in versions
     if not have or not asked.extras <= have.extras or (asked.url and asked.url != have.url):
         return False
@@ -129,10 +134,10 @@ def _is_met(stated: Stated, have: Requirement | None, environment: Environment) 
     return set(versions) <= set(have.specifier)
 
 
-def _is_quoted(stated: Stated, lines: list[str]) -> bool:
+def _is_quoted(dependency: Dependency, lines: list[str]) -> bool:
     """Whether a comment has these very versions, on a line about the package."""
-    asked = stated.requirement
-    name = re.compile(rf"(?<![\w.-]){stated.name.replace('-', '[-_.]')}(?![\w.-])", re.IGNORECASE)
+    asked = dependency.requirement
+    name = re.compile(rf"(?<![\w.-]){dependency.name.replace('-', '[-_.]')}(?![\w.-])", re.IGNORECASE)
     versions = re.compile(rf"{re.escape(asked.url or str(asked.specifier))}(?![\w*]|\.\w)")
     return any(
         name.search(line) and versions.search(line.partition("#")[2])

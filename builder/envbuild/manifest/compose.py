@@ -1,4 +1,4 @@
-"""Lays a manifest over the matrix's environment for its framework. The host plays no part."""
+"""Builds an Environment from a manifest: the matrix's for its framework, plus the manifest's own keys."""
 
 import re
 import shlex
@@ -11,8 +11,8 @@ from packaging.utils import canonicalize_name
 from envbuild.base.blobs import key_of
 from envbuild.base.errors import BadInput
 from envbuild.manifest.schema import ProjectManifest
-from envbuild.manifest.tables import known_images
 from envbuild.matrix import catalogue
+from envbuild.matrix.base_system import image_table
 from envbuild.matrix.frameworks import owning
 from envbuild.matrix.hosts import Host
 from envbuild.matrix.names import parse_python
@@ -25,7 +25,7 @@ REFERENCE = re.compile(r"(?P<escape>\$?)\$(?:\{(?P<braced>\w+)\}|(?P<bare>\w+))"
 _COMPILERS = ("g++", "git", "libc6-dev", "make")
 
 
-def environment_of(manifest: ProjectManifest, folder_name: str) -> Environment:
+def compose_environment(manifest: ProjectManifest, folder_name: str) -> Environment:
     start = _in_base(manifest) if manifest.framework_in_base else _from_matrix(manifest)
     if manifest.tf1_api:
         start = _with_tf1_api(start)
@@ -75,7 +75,7 @@ def default_name(manifest: ProjectManifest, folder_name: str) -> str:
 
 
 def _from_matrix(manifest: ProjectManifest) -> Environment:
-    """With the manifest's `pip` added."""
+    """The matrix's environment for the manifest's `framework`, with its `pip` added."""
     python = manifest.python and parse_python(manifest.python)
     if owning(re.split(r"[^\w.-]", manifest.framework.strip())[0]):
         return resolve([manifest.framework, *manifest.pip], Host(), python, manifest.as_of).environment
@@ -86,11 +86,11 @@ def _from_matrix(manifest: ProjectManifest) -> Environment:
 
 
 def _in_base(manifest: ProjectManifest) -> Environment:
-    """The matrix's row describes the base as well as it can. Nothing of the row is installed."""
+    """For a base image that has the framework: the matrix's row only describes it, and installs nothing."""
     row = _from_matrix(replace(manifest, python=None, pip=()))
     python = parse_python(manifest.python) if manifest.python else row.python
     row = replace(row, python=python, pip=row.pip[:1], conda=(), debian=(), indexes=(), constraints=())
-    image = known_images().tensorflow_1
+    image = image_table().tensorflow_1
     if manifest.base == image.reference:
         row = replace(
             row,
@@ -136,7 +136,7 @@ def _with_nvcc(start: Environment, *, has_base: bool) -> Environment:
 
 
 def _besides_the_framework(start: Environment, manifest: ProjectManifest) -> Iterator[str]:
-    """The framework under another name could be a CPU build, which would overwrite the right one."""
+    """`pip` less the framework itself: under another name it could overwrite the GPU build with a CPU one."""
     for requirement in map(Requirement, manifest.pip):
         if owning(requirement.name) != start.framework:
             yield str(requirement)

@@ -61,7 +61,7 @@ class _Walk:
         self.homes = {cache_home().resolve(), data_home().resolve()}
         # Under umask 077 every file is its owner's alone, and the mode says nothing.
         manifest = project / MANIFEST_FILE
-        self.modes_tell = manifest.exists() and bool(manifest.stat().st_mode & 0o044)
+        self.modes_matter = manifest.exists() and bool(manifest.stat().st_mode & 0o044)
 
     def select(self, wanted: set[Path]) -> Selection:
         self.named |= wanted
@@ -88,7 +88,7 @@ class _Walk:
             try:
                 status = path.lstat()
                 is_folder = stat.S_ISDIR(status.st_mode)
-                if name != "." and (reason := self._why_not(path, name, status, with_rules)):
+                if name != "." and (reason := self._reason_to_omit(path, name, status, with_rules)):
                     self.selection.left_out[reason].append(name + "/" * is_folder)
                     if is_folder and path in self.ways_to_named and reason != self.rules.source:
                         waiting += (one for one in self.named if path in one.parents and one.is_file())
@@ -105,7 +105,7 @@ class _Walk:
     def _is_only_passed_through(self, folder: Path) -> bool:
         return self.rules is not self.git and self.rules.ignores(folder, False)
 
-    def _why_not(self, path: Path, name: str, status: os.stat_result, with_rules: bool) -> str | None:
+    def _reason_to_omit(self, path: Path, name: str, status: os.stat_result, with_rules: bool) -> str | None:
         is_folder, is_named = stat.S_ISDIR(status.st_mode), path in self.named
         if is_folder and is_secret_folder(path.name):
             return CREDENTIALS
@@ -145,5 +145,5 @@ class _Walk:
             return True
         if any(map(is_secret_folder, name.split("/"))):
             return True
-        is_owners_alone = self.modes_tell and is_small and not status.st_mode & 0o077
+        is_owners_alone = self.modes_matter and is_small and not status.st_mode & 0o077
         return is_owners_alone and path not in self.git.tracked

@@ -7,7 +7,7 @@ from pathlib import Path
 from envbuild.base.documents import parse_yaml, read_text
 from envbuild.base.errors import BadInput
 from envbuild.base.terminal import say
-from envbuild.manifest.compose import environment_of
+from envbuild.manifest.compose import compose_environment
 from envbuild.manifest.schema import MANIFEST_FILE, NAME, ProjectManifest, is_path, mistakes
 from envbuild.manifest.target import Name, ProjectFolder, Reference, parse_env
 from envbuild.matrix import catalogue
@@ -25,7 +25,7 @@ def load_project(env: str | ProjectFolder | Name) -> Project:
     match parse_env(env) if isinstance(env, str) else env:
         case ProjectFolder(folder) if (folder / MANIFEST_FILE).exists():
             project = parse_project(read_text(folder / MANIFEST_FILE), folder)
-            _warn_of_namesakes(project.environment.extensions, folder)
+            _warn_of_ambiguous_extensions(project.environment.extensions, folder)
             return project
         case ProjectFolder(folder):
             raise _no_manifest(folder)
@@ -42,16 +42,21 @@ def load_project(env: str | ProjectFolder | Name) -> Project:
 
 def parse_project(text: str, folder: Path) -> Project:
     """The project that `text` would describe as the envbuild.yaml of `folder`."""
-    origin = str(folder / MANIFEST_FILE)
-    manifest = parse_yaml(text, ProjectManifest, origin)
+    manifest = parse_yaml(text, ProjectManifest, str(folder / MANIFEST_FILE))
+    reject_mistakes(manifest, text, folder)
+    folder = folder.resolve()
+    return Project(compose_environment(manifest, folder.name), folder)
+
+
+def reject_mistakes(manifest: ProjectManifest, text: str, folder: Path) -> None:
+    """Raises BadInput for the first mistake, with its line in `text`."""
+    origin = folder / MANIFEST_FILE
     for mistake in mistakes(manifest):
         line = _line_with(text, mistake.key, mistake.value)
         raise BadInput(f"{origin}, line {line} ({mistake.key}): {mistake.problem}.", mistake.fix)
-    folder = folder.resolve()
-    return Project(environment_of(manifest, folder.name), folder)
 
 
-def _warn_of_namesakes(extensions: tuple[str, ...], folder: Path) -> None:
+def _warn_of_ambiguous_extensions(extensions: tuple[str, ...], folder: Path) -> None:
     for name in extensions:
         is_bare = not is_path(name) and re.fullmatch(NAME, name)
         if is_bare and any((folder / name / file).exists() for file in ("setup.py", "pyproject.toml")):

@@ -1,4 +1,4 @@
-"""envbuild.yaml as a record. The editors' JSON schema is generated from it."""
+"""The keys of envbuild.yaml, and the checks of their values. The editors' JSON schema is made from it."""
 
 import re
 import shlex
@@ -17,7 +17,20 @@ from envbuild.matrix import catalogue
 MANIFEST_FILE = "envbuild.yaml"
 BACKUP_FILE = f"{MANIFEST_FILE}.bak"
 CONTEXT_MARK = "envbuild.tar.gz"  # A folder with this file is one that `render` wrote.
-WORKDIR = "/workspace"  # Where the project is inside a container.
+
+NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
+DEBIAN_PACKAGE = r"[a-z0-9][a-z0-9+.-]+"
+VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
+IMAGE = r"[A-Za-z0-9][A-Za-z0-9_./:-]*(@sha256:[0-9a-f]{64})?"
+CONDA_SPEC = r"[A-Za-z0-9_][A-Za-z0-9_.+*=<>!~|, -]*"
+INDEX_NAME = r"[a-z][a-z0-9-]*"
+
+_CREDENTIALS = (
+    "an address must hold no credentials",
+    "Put them in ~/.netrc, or for an index in ENVBUILD_INDEX_<NAME>_USERNAME and _PASSWORD.",
+)
+# The lock's own names for where a package came from.
+_RESERVED_SOURCES = ("pypi", "direct", "git", "stand-in")
 
 Texts = tuple[str, ...]
 # Every scalar is read as text, so 3.10 needs no quotes. Editors must not ask for them either.
@@ -85,21 +98,6 @@ class ProjectManifest(Record, frozen=True, kw_only=True):
         dict[str, Scalar],
         Meta(description="Checksums of the files that init read, so that `run` notices edits."),
     ] = field(default_factory=dict)
-
-
-NAME = r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}"
-DEBIAN_PACKAGE = r"[a-z0-9][a-z0-9+.-]+"
-VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
-IMAGE = r"[A-Za-z0-9][A-Za-z0-9_./:-]*(@sha256:[0-9a-f]{64})?"
-CONDA_SPEC = r"[A-Za-z0-9_][A-Za-z0-9_.+*=<>!~|, -]*"
-INDEX_NAME = r"[a-z][a-z0-9-]*"
-
-_CREDENTIALS = (
-    "an address must hold no credentials",
-    "Put them in ~/.netrc, or for an index in ENVBUILD_INDEX_<NAME>_USERNAME and _PASSWORD.",
-)
-# The lock's own names for where a package came from.
-_RESERVED_SOURCES = ("pypi", "direct", "git", "stand-in")
 
 
 class Mistake(NamedTuple):

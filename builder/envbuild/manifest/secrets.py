@@ -1,12 +1,14 @@
-"""What a secret looks like: in a file, in a variable, in an address."""
+"""Recognises secrets in files, variables and URLs, by patterns and matrices/projects/secrets.yaml."""
 
 import re
 from functools import cache
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
+from envbuild.base.documents import Record, load_yaml
+from envbuild.base.paths import MATRICES
 from envbuild.base.terminal import without_credentials
-from envbuild.manifest.tables import known_secrets, matches
+from envbuild.model.requirements import matches
 
 _PRIVATE_KEY = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1"
 _TOKEN_STARTS = (
@@ -30,7 +32,7 @@ _TOKEN = (
 _LOGIN = r"client-key-data\"?:|aws_secret_access_key *= *[\w/+]{40}|\"auths\" *: *\{"
 _SECRET_TEXT = re.compile(f"{_PRIVATE_KEY}|{_TOKEN}|{_LOGIN}")
 # Looking for these first is much faster.
-_TELLTALES = (*_TOKEN_STARTS, "KEY", "PuTTY", "AKIA", "ASIA", "-key-data", "_access_key", '"auths"')
+_SECRET_MARKERS = (*_TOKEN_STARTS, "KEY", "PuTTY", "AKIA", "ASIA", "-key-data", "_access_key", '"auths"')
 _LOGIN_SETTING = re.compile(r"https?://[^/\s]+@|(?i:password|token|extraheader) *[=:]")
 _SECRET_NAME = re.compile(
     r"TOKEN(?!IZER)|SECRET|PASS|PWD|CRED|AUTH|PRIVATE|COOKIE|KEY|(?<![A-Z])(PAT|PW|PIN|DSN|SAS)(?![A-Z])",
@@ -44,17 +46,32 @@ _SECRET_FOLDER = re.compile(
 _HARMLESS_PARAMETER = re.compile(r"(raw|dl|download|inline|ref|ref_type|rev|sha|at|format|version|path)=")
 
 
+class Secrets(Record, frozen=True):
+    folders: tuple[str, ...]
+    files: tuple[str, ...]
+    templates: tuple[str, ...]
+    keys_or_certificates: tuple[str, ...]
+    may_hold_logins: tuple[str, ...]
+    harmless_variables: tuple[str, ...]
+    variables_of_the_old_system: tuple[str, ...]
+
+
+@cache
+def _secret_table() -> Secrets:
+    return load_yaml(MATRICES / "projects/secrets.yaml", Secrets)
+
+
 def holds_secret(text: str) -> bool:
-    return any(start in text for start in _TELLTALES) and bool(_SECRET_TEXT.search(text))
+    return any(start in text for start in _SECRET_MARKERS) and bool(_SECRET_TEXT.search(text))
 
 
 def is_secret_folder(name: str) -> bool:
-    return name in known_secrets().folders
+    return name in _secret_table().folders
 
 
 def is_secret_file(path: PurePath, text: str) -> bool:
     """By its name. `text` is its start, for the kinds of file that only sometimes hold a secret."""
-    known = known_secrets()
+    known = _secret_table()
 
     def among(patterns: tuple[str, ...]) -> bool:
         return bool(_path_ends(patterns).match("/".join(reversed(path.parts[-2:])).lower() + "/"))
@@ -79,7 +96,7 @@ def is_secret_name(variable: str) -> bool:
 
 def is_harmless(variable: str, value: str) -> bool:
     """A setting that libraries are known to read, or a mere switch."""
-    known = known_secrets()
+    known = _secret_table()
     if is_secret_name(variable) or holds_secret(value) or "://" in value:
         return False
     is_switch = re.fullmatch(r"\d{1,3}|true|false|yes|no|on|off", value, re.IGNORECASE)
@@ -109,7 +126,7 @@ def has_secret_folder(index: str) -> bool:
 
 
 def redacted(text: str) -> str:
-    """For quoting a project's text. Cut it short only afterwards, or half a secret is not recognised."""
+    """Hides secrets in a project's text. Truncate only afterwards, or half a secret goes unrecognised."""
     text = _ADDRESS.sub(lambda found: _SECRET_FOLDER.sub("***", found[0]), public_addresses(text))
     text = re.sub(
         r"\b([\w-]{1,80})=(?!=)\S+", lambda one: f"{one[1]}=***" if is_secret_name(one[1]) else one[0], text

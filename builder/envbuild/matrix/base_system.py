@@ -1,11 +1,11 @@
-"""The system under every image: `matrices/system.yaml`."""
+"""What images are built on: the Debian system (system.yaml), and well-known images (projects/images.yaml)."""
 
 from datetime import date
 from functools import cache
 
 from envbuild.base.documents import Record, load_yaml
 from envbuild.base.paths import MATRICES
-from envbuild.model.environment import Base, Environment
+from envbuild.model.environment import Base, Environment, GpuLibrary
 
 
 class BaseSystem(Record, frozen=True):
@@ -33,3 +33,34 @@ def base_system() -> BaseSystem:
 
 def glibc_of(environment: Environment) -> str:
     return base_system().foreign_glibc if environment.base_kind is Base.CUDA else base_system().glibc
+
+
+class ParentImage(Record, frozen=True):
+    """What a Dockerfile's FROM line implies."""
+
+    pattern: str
+    requirement: str | None = None
+    python: str | None = None
+
+
+class FrameworkImage(Record, frozen=True):
+    """A vendor's image with Python and the framework in it."""
+
+    reference: str
+    package: str
+    version: str
+    python: str
+    as_of: date
+    cuda: str
+    cudnn: str
+    library: GpuLibrary
+
+
+class Images(Record, frozen=True):
+    parents: tuple[ParentImage, ...]
+    tensorflow_1: FrameworkImage
+
+
+@cache
+def image_table() -> Images:
+    return load_yaml(MATRICES / "projects/images.yaml", Images)

@@ -1,4 +1,4 @@
-"""Sorts pip-style requirements into the framework that is wanted and everything else."""
+"""Finds the framework that pip requirements ask for, and the builds of it that they allow."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -16,27 +16,28 @@ from envbuild.matrix.names import name_of
 from envbuild.matrix.releases import Build, builds, builds_of
 from envbuild.matrix.workarounds import faults_of
 from envbuild.model.environment import Framework
-from envbuild.model.requirements import holds_in_image
+from envbuild.model.requirements import holds_in_image, pin_of
 from envbuild.model.versions import numbers
 
 MAX_REQUIREMENTS = 5000
 MAX_REQUIREMENT_LENGTH = 2000
 
+_requirement = cache(Requirement)
+
+
+class NoBuildForPython(Fault):
+    cause = "python-package-conflict"
+
 
 @dataclass(frozen=True)
 class Request:
-    """One requirement."""
+    """One requirement, parsed."""
 
     text: str
     requirement: Requirement
     name: str
     versions: SpecifierSet  # Without a local label.
     label: str  # Such as cu118 or cpu.
-
-    @property
-    def pin(self) -> Version | None:
-        exact = (one.version for one in self.versions if one.operator == "==" and "*" not in one.version)
-        return next(map(Version, exact), None)
 
     @property
     def framework(self) -> Framework | None:
@@ -51,35 +52,37 @@ class Request:
         return holds_in_image(self.requirement.marker, python, self.name)
 
 
-def parse_request(requirements: Sequence[str]) -> list[Request]:
+def parse_requests(requirements: Sequence[str]) -> list[Request]:
     if len(requirements) > MAX_REQUIREMENTS or any(
         len(text) > MAX_REQUIREMENT_LENGTH for text in requirements
     ):
         limit = f"{MAX_REQUIREMENTS} requirements of {MAX_REQUIREMENT_LENGTH} characters"
         raise BadInput(f"The requirements are past the limit of {limit}.")
-    return [_wish(text) for text in dict.fromkeys(map(str.strip, requirements)) if text]
+    return [_parse_request(text) for text in dict.fromkeys(map(str.strip, requirements)) if text]
 
 
-def framework_wanted(wishes: Sequence[Request]) -> Framework:
+def requested_framework(requests: Sequence[Request]) -> Framework:
     """The first framework named for the GPU; else the first named at all; else the first that is implied."""
 
-    def remoteness(wish: Request) -> int:
-        if not owning(wish.name):
-            return 2 if companions()[wish.name].strict else 3
-        return 1 if wish.label == "cpu" or wish.name.endswith("-cpu") else 0
+    def priority(request: Request) -> int:
+        if not owning(request.name):
+            return 2 if companions()[request.name].strict else 3
+        return 1 if request.label == "cpu" or request.name.endswith("-cpu") else 0
 
-    for wish in sorted((wish for wish in wishes if wish.framework), key=remoteness):
-        if wish.framework and any(wish.applies(build.row.python) for build in builds(wish.framework)):
-            return wish.framework
+    for request in sorted((request for request in requests if request.framework), key=priority):
+        if request.framework and any(
+            request.applies(build.row.python) for build in builds(request.framework)
+        ):
+            return request.framework
     known = [name for facts in frameworks().values() for name in facts.distributions]
-    near = next(filter(None, (did_you_mean(wish.name, known) for wish in wishes[:20])), "")
+    near = next(filter(None, (did_you_mean(request.name, known) for request in requests[:20])), "")
     raise BadInput(
         "None of the requirements is a framework that envbuild knows.",
         f"{near} Name one of {', '.join(frameworks())}.".lstrip(),
     )
 
 
-def _wish(text: str) -> Request:
+def _parse_request(text: str) -> Request:
     try:
         requirement = Requirement(text)
         clauses = [
@@ -89,16 +92,18 @@ def _wish(text: str) -> Request:
             ",".join(operator + version.partition("+")[0] for operator, version in clauses)
         )
         label = next((version.partition("+")[2].lower() for _, version in clauses if "+" in version), "")
-        wish = Request(text, requirement, canonicalize_name(requirement.name), versions, label)
-        wish.applies("3.12")
+        request = Request(text, requirement, canonicalize_name(requirement.name), versions, label)
+        request.applies("3.12")
     except (InvalidRequirement, InvalidVersion, ValueError, KeyError, RecursionError):
-        raise BadInput(f"{text!r} is not a requirement that pip takes.", _respelt(text)) from None
-    if requirement.url and owning(wish.name):
-        raise BadInput(f"{wish.name} is given by address.", f"Give its version, as in {wish.name}==VERSION.")
-    return wish
+        raise BadInput(f"{text!r} is not a requirement that pip takes.", _spelling_hint(text)) from None
+    if requirement.url and owning(request.name):
+        raise BadInput(
+            f"{request.name} is given by address.", f"Give its version, as in {request.name}==VERSION."
+        )
+    return request
 
 
-def _respelt(text: str) -> str:
+def _spelling_hint(text: str) -> str:
     name, version = re.split(r"[^A-Za-z0-9_.-]+|$", text + " ", maxsplit=1)
     if not (framework := owning(name)):
         return "Write it as NAME==VERSION, such as tensorflow==1.15.5."
@@ -108,42 +113,41 @@ def _respelt(text: str) -> str:
     return f"Did you mean {' or '.join(f'{name}=={one}' for one in near)}?"
 
 
-_requirement = cache(Requirement)
-
-
-def candidates(framework: Framework, wishes: Sequence[Request], python: str | None) -> list[Build]:
+def candidates(framework: Framework, requests: Sequence[Request], python: str | None) -> list[Build]:
     """Oldest first, and never empty: where the requirements allow nothing, a Fault says which is to blame."""
     facts = frameworks()[framework]
-    direct = [wish for wish in wishes if wish.name in facts.distributions]
-    parts = [wish for wish in wishes if wish.name in facts.parts]
+    direct = [request for request in requests if request.name in facts.distributions]
+    parts = [request for request in requests if request.name in facts.parts]
     # A part's version may lag its framework's, so it decides only where the framework's own does not.
-    deciding = direct if any(wish.pin for wish in direct) else direct + parts
+    deciding = direct if any(pin_of(request.requirement) for request in direct) else direct + parts
     found = _with_python(_of_versions(framework, deciding, python), python)
-    for wish in wishes:
-        if wish.name in companions() and wish.framework == framework:
-            found = _with_companion(found, wish, python)
-    return _within_caps(found, wishes, python)
+    for request in requests:
+        if request.name in companions() and request.framework == framework:
+            found = _with_companion(found, request, python)
+    return _within_caps(found, requests, python)
 
 
-def _of_versions(framework: Framework, wishes: Sequence[Request], python: str | None) -> list[Build]:
+def _of_versions(framework: Framework, requests: Sequence[Request], python: str | None) -> list[Build]:
     def is_allowed(build: Build) -> bool:
-        applying = [wish for wish in wishes if wish.applies(python or build.row.python)]
-        return bool(applying or not wishes) and all(
-            wish.versions.contains(build.version, True) for wish in applying
+        applying = [request for request in requests if request.applies(python or build.row.python)]
+        return bool(applying or not requests) and all(
+            request.versions.contains(build.version, True) for request in applying
         )
 
     if listed := list(filter(is_allowed, builds(framework))):
         return listed
-    bounds = {one.version for wish in wishes for one in wish.versions if one.operator in ("==", ">=", "~=")}
+    bounds = {
+        one.version for request in requests for one in request.versions if one.operator in ("==", ">=", "~=")
+    }
     named = sorted(Version(bound.removesuffix(".*")) for bound in bounds)
     for version in named:
-        if unheard_of := list(filter(is_allowed, builds_of(framework, version))):
-            return _next_patch(framework, version) or unheard_of
-    raise _no_such_release(framework, wishes, named)
+        if unlisted := list(filter(is_allowed, builds_of(framework, version))):
+            return _next_patch(framework, version) or unlisted
+    raise _no_such_release(framework, requests, named)
 
 
 def _next_patch(framework: Framework, version: Version) -> list[Build]:
-    """A gap before a listed patch was never published, or was withdrawn."""
+    """The builds of the next listed patch: an unlisted one before it was never published, or withdrawn."""
     later = [
         one
         for one in builds(framework)
@@ -152,10 +156,10 @@ def _next_patch(framework: Framework, version: Version) -> list[Build]:
     return builds_of(framework, later[0].version) if later and str(version) == version.base_version else []
 
 
-def _no_such_release(framework: Framework, wishes: Sequence[Request], named: Sequence[Version]) -> Fault:
-    asked = " and ".join(wish.text for wish in wishes[:5])
-    together = SpecifierSet(",".join(str(wish.versions) for wish in wishes))
-    if len(wishes) > 1 and together.is_unsatisfiable():
+def _no_such_release(framework: Framework, requests: Sequence[Request], named: Sequence[Version]) -> Fault:
+    asked = " and ".join(request.text for request in requests[:5])
+    together = SpecifierSet(",".join(str(request.versions) for request in requests))
+    if len(requests) > 1 and together.is_unsatisfiable():
         return Fault(
             f"{asked} ask for different releases.", "Keep one of them.", cause="python-package-conflict"
         )
@@ -169,8 +173,8 @@ def _no_such_release(framework: Framework, wishes: Sequence[Request], named: Seq
 
 
 def _with_python(found: list[Build], python: str | None) -> list[Build]:
-    if able := [build for build in found if build.runs_on(python)]:
-        return able
+    if usable := [build for build in found if build.runs_on(python)]:
+        return usable
     newest = found[-1]
     oldest_python, newest_python = newest.row.pythons
     fix = f"Use Python {newest.row.python}" + (
@@ -178,56 +182,55 @@ def _with_python(found: list[Build], python: str | None) -> list[Build]:
     )
     if other := next(iter(nearest_to(newest, lambda build: build.runs_on(python))), None):
         fix += f", or {other.row.package}=={other.version} ({name_of(other, python)})"
-    raise Fault(
-        f"{newest.title} cannot be built with Python {python}.", f"{fix}.", cause="python-package-conflict"
-    )
+    raise NoBuildForPython(f"{newest.title} cannot be built with Python {python}.", f"{fix}.")
 
 
-def _with_companion(found: list[Build], wish: Request, python: str | None) -> list[Build]:
-    companion = companions()[wish.name]
-    needed = companion.framework_versions(wish.versions)
+def _with_companion(found: list[Build], request: Request, python: str | None) -> list[Build]:
+    companion = companions()[request.name]
+    needed = companion.framework_versions(request.versions)
     matching = [
         build
         for build in found
-        if not wish.applies(python or build.row.python) or any(one.contains(build.version) for one in needed)
+        if not request.applies(python or build.row.python)
+        or any(one.contains(build.version) for one in needed)
     ]
     if needed and companion.strict and not matching:
         newest = found[-1]
         its_own = companion.built_for(newest.version, SpecifierSet())
         raise Fault(
-            f"{wish.text} needs {newest.row.package}{needed[-1]}, not {newest.version}.",
-            f"Use {wish.name}=={its_own}." if its_own else f"Leave the version of {wish.name} open.",
+            f"{request.text} needs {newest.row.package}{needed[-1]}, not {newest.version}.",
+            f"Use {request.name}=={its_own}." if its_own else f"Leave the version of {request.name} open.",
             cause="python-package-conflict",
         )
     return matching or found
 
 
-def _within_caps(found: list[Build], wishes: Sequence[Request], python: str | None) -> list[Build]:
+def _within_caps(found: list[Build], requests: Sequence[Request], python: str | None) -> list[Build]:
     by_name: dict[str, list[Request]] = {}
-    for wish in wishes:
-        if owning(wish.name) != found[0].framework:
-            by_name.setdefault(wish.name, []).append(wish)
+    for request in requests:
+        if owning(request.name) != found[0].framework:
+            by_name.setdefault(request.name, []).append(request)
 
     def clashes(build: Build) -> list[tuple[Request, str, str]]:
         return [
-            (wish, cap, fault.reason)
+            (request, cap, fault.reason)
             for fault in faults_of(build)
             for cap in fault.constraints
-            for wish in by_name.get(_requirement(cap).name, ())
-            if wish.applies(python or build.row.python)
-            and (wish.versions & _requirement(cap).specifier).is_unsatisfiable()
+            for request in by_name.get(_requirement(cap).name, ())
+            if request.applies(python or build.row.python)
+            and (request.versions & _requirement(cap).specifier).is_unsatisfiable()
         ]
 
     if clear := [build for build in found if not by_name or not clashes(build)]:
         return clear
-    wish, cap, reason = clashes(found[-1])[0]
+    request, cap, reason = clashes(found[-1])[0]
     raise Fault(
-        f"{wish.text} breaks {found[-1].title}. {reason}", f"Use {cap}.", cause="python-package-conflict"
+        f"{request.text} breaks {found[-1].title}. {reason}", f"Use {cap}.", cause="python-package-conflict"
     )
 
 
 def nearest_to(build: Build, is_good: Callable[[Build], bool]) -> list[Build]:
-    """The good builds of the closest later and earlier releases, from PyPI where there is one."""
+    """The closest later and the closest earlier build that `is_good`, from PyPI where there is one."""
     good = [one for one in builds(build.framework) if not one.row.last_resort and is_good(one)]
     next_line = next((one.line for one in good if one.version > build.version), None)
     later = [one for one in good if one.version > build.version and one.line == next_line]

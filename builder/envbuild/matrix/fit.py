@@ -1,4 +1,4 @@
-"""The one rule for whether GPU libraries work on a host."""
+"""Decides whether GPU libraries work on a host's GPUs and driver, and which driver they need."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -37,7 +37,7 @@ def fit(libraries: Iterable[GpuLibrary], host: Host, *, is_native: bool = False)
         found = [*_on_gpu(needed, gpu, driver)]
         if is_ok([*found, *_on_driver(needed, driver)]):
             found += _on_features(libraries, gpu, driver)
-        found += _between(gpu, driver)
+        found += _on_driver_support(gpu, driver)
         named = zip(host.uuids, host.gpus, strict=False)  # A described host has no UUIDs.
         uuids = tuple(uuid for uuid, one in named if one.capability == gpu.capability)
         findings += (replace(one, gpus=uuids) for one in found)
@@ -74,7 +74,7 @@ def toolkit_library(cuda: str) -> GpuLibrary:
 
 
 def cudnn_library(cudnn_version: str, cuda: str) -> GpuLibrary:
-    """A build of cuDNN reaches no further than the toolkits of the major version that it was built for."""
+    """cuDNN supports only those GPUs that a toolkit of its CUDA major version supports too."""
     lowest, highest = table.cudnn_gpus(cudnn_version)
     toolkit_lowest, toolkit_highest = table.toolkit(table.same_major(cuda)[-1]).gpus
     return GpuLibrary(
@@ -113,9 +113,9 @@ def _needed(libraries: Iterable[GpuLibrary]) -> list[GpuLibrary]:
 
 
 def _driver_for(library: GpuLibrary, capability: str) -> str | None:
-    way, toolkit = route(library, capability), table.toolkit(library.cuda)
-    if way != "ptx":
-        return None if way == "none" else toolkit.floor
+    kind, toolkit = route(library, capability), table.toolkit(library.cuda)
+    if kind != "ptx":
+        return None if kind == "none" else toolkit.floor
     writer = table.toolkit(table.cuda_of_ptx(library.ptx_isa)) if library.ptx_isa else toolkit
     return max(toolkit.floor, writer.driver, key=numbers)
 
@@ -153,27 +153,27 @@ def _on_features(libraries: Sequence[GpuLibrary], gpu: Gpu, driver: str | None) 
     """A feature works where any one of its libraries does."""
     for feature in dict.fromkeys(filter(None, (library.needed_for for library in libraries))):
         its_own = [library for library in libraries if library.needed_for == feature]
-        able = {needs: library for library in its_own if (needs := _driver_for(library, gpu.capability))}
-        if not able:
+        usable = {needs: library for library in its_own if (needs := _driver_for(library, gpu.capability))}
+        if not usable:
             message = f"{feature} will fail, as {_names(its_own)} cannot work on {gpu}. The rest works."
             yield finding("feature-unavailable", message, severity="warning")
-        elif driver and not reaches(driver, floor := min(able, key=numbers)):
-            setter = f"{able[floor].name}, from CUDA {able[floor].cuda},"
-            message = f"{feature} will fail, as {setter} needs driver {floor} or newer, not {driver}."
+        elif driver and not reaches(driver, floor := min(usable, key=numbers)):
+            strictest = f"{usable[floor].name}, from CUDA {usable[floor].cuda},"
+            message = f"{feature} will fail, as {strictest} needs driver {floor} or newer, not {driver}."
             fix = f"Upgrade the driver to {floor} or newer, or do without {feature}. The rest works."
             yield finding("feature-unavailable", message, fix, severity="warning")
 
 
 def _on_driver(libraries: Sequence[GpuLibrary], driver: str | None) -> Iterator[Finding]:
     if libraries and driver and not reaches(driver, floor := driver_floor(libraries)):
-        setter = next(library for library in libraries if table.toolkit(library.cuda).floor == floor)
-        built = "" if setter.cuda in setter.name else f", built with CUDA {setter.cuda},"
-        message = f"{setter.name}{built} needs driver {floor} or newer, not {driver}."
+        strictest = next(library for library in libraries if table.toolkit(library.cuda).floor == floor)
+        built = "" if strictest.cuda in strictest.name else f", built with CUDA {strictest.cuda},"
+        message = f"{strictest.name}{built} needs driver {floor} or newer, not {driver}."
         yield finding("driver-too-old", message, _upgrade(floor, driver))
 
 
-def _between(gpu: Gpu, driver: str | None) -> Iterator[Finding]:
-    """Whether the driver knows the GPU at all."""
+def _on_driver_support(gpu: Gpu, driver: str | None) -> Iterator[Finding]:
+    """Whether the driver supports the GPU at all."""
     if not driver or not (generation := capabilities().get(gpu.capability)):
         return
     if generation.last_driver and numbers(driver)[0] > int(generation.last_driver):

@@ -1,4 +1,4 @@
-"""The one table of what holds for every release of a framework."""
+"""What holds for every release of a framework, and the companion packages that are tied to its version."""
 
 from functools import cache
 
@@ -52,6 +52,8 @@ def is_cpu_only(distribution: str, version: str) -> bool:
 
 
 class Companion(Record, frozen=True):
+    """A package such as torchvision, each release of which needs certain releases of the framework."""
+
     framework: Framework
     needs: dict[Dotted, str] = field(default_factory=dict)
     strict: bool = False

@@ -67,13 +67,13 @@ def is_arm_only(name: str) -> bool:
 
 @lru_cache(maxsize=256)
 def _cards_called(typed: str) -> list[GpuModel]:
-    model, words = _parts(typed)
+    model, words = _split_name(typed)
     # Many laptops have a desktop card's name, and people still call the RTX A cards Quadro.
-    telling = words - ({"laptop"} if model.isdigit() else {"laptop", "quadro"})
+    distinguishing = words - ({"laptop"} if model.isdigit() else {"laptop", "quadro"})
     matches = [
         (len(its_words ^ words), card)
-        for card, its_model, its_words in _parted_cards()
-        if its_model == model and telling <= its_words
+        for card, its_model, its_words in _split_cards()
+        if its_model == model and distinguishing <= its_words
     ]
     return [card for _, card in sorted(matches, key=lambda match: match[0])]
 
@@ -81,10 +81,10 @@ def _cards_called(typed: str) -> list[GpuModel]:
 def cards_near(typed: str) -> list[str]:
     from difflib import SequenceMatcher
 
-    model, words = _parts(typed)
+    model, words = _split_name(typed)
     likeness = {
         card.name: SequenceMatcher(None, model, its_model).ratio() + 0.1 * len(words & its_words)
-        for card, its_model, its_words in _parted_cards()
+        for card, its_model, its_words in _split_cards()
         if "laptop" in words or "laptop" not in its_words
     }
     return [name for name in sorted(likeness, key=lambda name: -likeness[name])[:3] if likeness[name] >= 0.5]
@@ -97,11 +97,11 @@ def size_in(typed: str) -> int | None:
 
 
 @cache
-def _parted_cards() -> list[tuple[GpuModel, str, frozenset[str]]]:
-    return [(card, *_parts(card.name)) for card in cards()]
+def _split_cards() -> list[tuple[GpuModel, str, frozenset[str]]]:
+    return [(card, *_split_name(card.name)) for card in cards()]
 
 
-def _parts(name: str) -> tuple[str, frozenset[str]]:
+def _split_name(name: str) -> tuple[str, frozenset[str]]:
     """The model, such as "2080ti", and the optional words around it."""
     spaced = re.sub(r"[^a-z0-9]+", " ", _MEMORY.sub(" ", name.lower().replace("_", "-")))
     joined = _FILLER.sub("", _BOARD.sub("", spaced).replace(" ", "")).replace("mobile", "laptop")

@@ -1,4 +1,4 @@
-"""A host's GPUs and driver, as a user describes them or as NVML reports them."""
+"""A host's GPUs and driver, from options or from NVML, and its CUDA forward-compatibility package."""
 
 import os
 import re
@@ -20,6 +20,9 @@ from envbuild.model.versions import numbers
 MAX_DESCRIPTION = 1000
 
 _CAPABILITY = re.compile(r"(?:sm|compute|cc)[ _-]?([0-9]{1,2})\.?([0-9])[af]?|([0-9]{1,2})\.([0-9])")
+_COMPAT_FOLDERS = "usr/local/cuda*/compat"
+_START_CUDA = "import ctypes, sys; sys.exit(ctypes.CDLL(sys.argv[1]).cuInit(0) != 0)"
+_START_TIMEOUT = 60
 
 
 class Gpu(Record, frozen=True):
@@ -154,26 +157,25 @@ def parse_driver(text: str) -> str:
     )
 
 
-_INSTALLED = "usr/local/cuda*/compat"
-_START_CUDA = "import ctypes, sys; sys.exit(ctypes.CDLL(sys.argv[1]).cuInit(0) != 0)"
-_SECONDS = 60
-
-
 @dataclass(frozen=True)
 class CompatPackage:
+    """NVIDIA's cuda-compat: a newer libcuda that runs on an older kernel module."""
+
     folder: Path  # It counts only at the front of the loader's path.
     driver: str  # The release that its libraries are from.
 
 
 def is_newer_branch(library: str | None, module: str | None) -> bool:
-    """Whether a CUDA library of that release can only be such a package, or half of an upgrade."""
+    """Whether libcuda is from a later branch than the kernel module: a compat package, or half an upgrade."""
     return bool(library and module and numbers(library)[:1] > numbers(module)[:1])
 
 
 def find_compat_package(host: Host, root: Path = Path("/")) -> CompatPackage | None:
     """The newest that starts on this host, of those on LD_LIBRARY_PATH and where NVIDIA installs them."""
     on_path = map(Path, filter(os.path.isabs, os.environ.get("LD_LIBRARY_PATH", "").split(":")))
-    packages = dict.fromkeys(filter(None, map(_read_package, [*on_path, *sorted(root.glob(_INSTALLED))])))
+    packages = dict.fromkeys(
+        filter(None, map(_read_package, [*on_path, *sorted(root.glob(_COMPAT_FOLDERS))]))
+    )
     newer = [one for one in packages if is_newer_branch(one.driver, host.driver)]
     return next(filter(_starts, sorted(newer, key=lambda one: numbers(one.driver), reverse=True)), None)
 
@@ -193,6 +195,6 @@ def _starts(package: CompatPackage) -> bool:
     variables["LD_LIBRARY_PATH"] = ":".join(paths)
     with suppress(OSError, subprocess.SubprocessError):
         command = [sys.executable, "-I", "-S", "-c", _START_CUDA, str(library)]
-        subprocess.run(command, env=variables, capture_output=True, check=True, timeout=_SECONDS)
+        subprocess.run(command, env=variables, capture_output=True, check=True, timeout=_START_TIMEOUT)
         return True
     return False

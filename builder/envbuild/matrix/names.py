@@ -19,8 +19,8 @@ def name_of(build: Build, python: str | None = None) -> str:
     """The shortest name that means this build."""
     suffix = "" if python in (None, build.row.python) else f"-py{python}"
     line = _of_line(build.framework, build.line, build.cuda_label)
-    is_usual = _usual(line, python if suffix else None) == build
-    release = build.line if is_usual else build.version
+    is_default = _default_build(line, python if suffix else None) == build
+    release = build.line if is_default else build.version
     return f"{frameworks()[build.framework].prefix}{release}-cu{build.cuda_label}{suffix}"
 
 
@@ -30,7 +30,7 @@ def line_names() -> dict[str, Build]:
     for framework in frameworks():
         for build in builds(framework):
             lines.setdefault((framework, build.line, build.cuda_label), []).append(build)
-    return {name_of(usual): usual for line in lines.values() if (usual := _usual(line, None))}
+    return {name_of(usual): usual for line in lines.values() if (usual := _default_build(line, None))}
 
 
 def named(name: str) -> tuple[Build, str] | None:
@@ -39,10 +39,10 @@ def named(name: str) -> tuple[Build, str] | None:
         return None
     prefix, release, cuda, python = match.groups()
     framework = next((key for key, one in frameworks().items() if one.prefix == prefix), None)
-    meant = _meant(framework, release, cuda) if framework else []
+    meant = _builds_named(framework, release, cuda) if framework else []
     if not meant:
         return None
-    if not (build := _usual(meant, python)):
+    if not (build := _default_build(meant, python)):
         oldest, newest = meant[0].row.pythons[0], meant[-1].row.pythons[1]
         raise BadInput(f"There is no {name}.", f"That release builds with Python {oldest} to {newest}.")
     return build, python or build.row.python
@@ -57,7 +57,7 @@ def parse_python(text: str) -> str:
     raise BadInput(f"{text[:80]!r} is not a Python version.", hint)
 
 
-def _meant(framework: Framework, release: str, cuda: str) -> list[Build]:
+def _builds_named(framework: Framework, release: str, cuda: str) -> list[Build]:
     if re.fullmatch(r"[0-9]+\.[0-9]+", release):
         return _of_line(framework, release, cuda)
     try:
@@ -70,6 +70,6 @@ def _of_line(framework: Framework, line: str, cuda: str) -> list[Build]:
     return [build for build in builds(framework) if build.line == line and build.cuda_label == cuda]
 
 
-def _usual(line: list[Build], python: str | None) -> Build | None:
-    able = (build for build in line if build.runs_on(python))
-    return max(able, key=lambda build: (not build.row.last_resort, build.version), default=None)
+def _default_build(line: list[Build], python: str | None) -> Build | None:
+    usable = (build for build in line if build.runs_on(python))
+    return max(usable, key=lambda build: (not build.row.last_resort, build.version), default=None)

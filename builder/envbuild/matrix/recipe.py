@@ -1,4 +1,4 @@
-"""From a build in the tables to the environment that holds it, with its workarounds applied."""
+"""Turns a build from the tables into an Environment: its packages, GPU libraries and workarounds."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,11 @@ from envbuild.matrix.frameworks import frameworks
 from envbuild.matrix.releases import Build
 from envbuild.matrix.workarounds import faults_of
 from envbuild.model.environment import Base, Environment, GpuLibrary, PackageIndex
+
+PRELOAD = "ENVBUILD_TORCH_PRELOAD"  # Names a library that replaces its namesake inside PyTorch.
+
+_COMPILE = "torch.compile"
+_OLDEST_FOR_COMPILE = "7.0"
 
 
 def environment_of(build: Build, python: str, name: str) -> Environment:
@@ -52,7 +57,7 @@ def libraries_of(build: Build) -> tuple[GpuLibrary, ...]:
 
 
 def caveats(environment: Environment) -> Iterator[Finding]:
-    """What stands between this environment and a plain `envbuild build`."""
+    """Warnings that a plain `envbuild build` may not be enough for this environment."""
     if environment.base_kind is Base.CUDA and not environment.base:
         message = f"CUDA {environment.cuda} is in no package, so this builds only on an image that has it."
         fix = f"Give --base an image with CUDA {environment.cuda} and cuDNN {environment.cudnn}."
@@ -83,12 +88,6 @@ def _indexes(build: Build) -> tuple[PackageIndex, ...]:
             f"{build.framework}-{build.cuda_tag}", index.url.format(build=build.cuda_tag), index.packages
         ),
     )
-
-
-PRELOAD = "ENVBUILD_TORCH_PRELOAD"  # Names a library that replaces its namesake inside PyTorch.
-
-_COMPILE = "torch.compile"
-_OLDEST_FOR_COMPILE = "7.0"
 
 
 def triton_libraries(triton: str) -> list[GpuLibrary]:

@@ -43,6 +43,8 @@ class OlderCudnn(Record, frozen=True):
 
 
 class Row(Record, frozen=True, kw_only=True):
+    """One entry of matrices/releases/FRAMEWORK.yaml: patches that were built alike."""
+
     patches: dict[Patch, date]
     package: str
     extra: str = ""
@@ -71,6 +73,8 @@ class Row(Record, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Build:
+    """One patch of a framework, built for one CUDA version."""
+
     framework: Framework
     version: Version
     released: date
@@ -125,7 +129,7 @@ def builds(framework: Framework) -> list[Build]:
 
 
 def builds_of(framework: Framework, version: Version) -> list[Build]:
-    """A patch that the table has not heard of is taken to be like the nearest one of its line before it."""
+    """The builds of a version. An unlisted patch is taken to be like the nearest earlier one of its line."""
     line = [build for build in builds(framework) if build.version.release[:2] == (*version.release, 0)[:2]]
     if listed := [build for build in line if build.version == version]:
         return listed

@@ -1,4 +1,4 @@
-"""The best environment for pip-style requirements on a host. It reads only the tables."""
+"""Chooses the best environment for pip requirements on a host, or explains why none fits. No network."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from envbuild.base.errors import Fault
 from envbuild.base.findings import Finding, by_severity, finding
-from envbuild.matrix.candidates import Request, candidates, framework_wanted, nearest_to, parse_request
+from envbuild.matrix.candidates import Request, candidates, nearest_to, parse_requests, requested_framework
 from envbuild.matrix.cuda import is_cuda_wheel
 from envbuild.matrix.fit import driver_floor, fit, gpu_range, lowest_driver
 from envbuild.matrix.frameworks import companions, frameworks, owning
@@ -19,6 +19,7 @@ from envbuild.matrix.names import name_of, parse_python
 from envbuild.matrix.recipe import caveats, environment_of, libraries_of
 from envbuild.matrix.releases import Build
 from envbuild.model.environment import Environment
+from envbuild.model.requirements import extras_of
 from envbuild.model.versions import numbers
 
 
@@ -34,36 +35,42 @@ def resolve(
 ) -> Resolution:
     """With `as_of`, the newest release of that day is taken, or the first later one that fits."""
     python = None if python is None else parse_python(python)
-    wishes = parse_request(requirements)
-    framework = framework_wanted(wishes)
-    own = [wish for wish in wishes if wish.framework == framework]
+    requests = parse_requests(requirements)
+    framework = requested_framework(requests)
+    own = [request for request in requests if request.framework == framework]
     wanted = sorted(
-        candidates(framework, wishes, python), key=lambda build: _rank(build, own, host, as_of), reverse=True
+        candidates(framework, requests, python),
+        key=lambda build: _rank(build, own, host, as_of),
+        reverse=True,
     )
     build = next((one for one in wanted if fit(libraries_of(one), host).fits is not False), None)
     if build is None:
         raise explain_no_fit(wanted, host, python)
 
     base = environment_of(build, python or build.row.python, name_of(build, python))
-    wishes = [wish for wish in wishes if wish.applies(base.python)]
-    kept = [wish for wish in wishes if owning(wish.name) != framework and not is_cuda_wheel(wish.name)]
-    extras = tuple(_as_installed(wish, build) for wish in kept)
-    restated = {wish.name for wish in kept}
+    requests = [request for request in requests if request.applies(base.python)]
+    others = [
+        request
+        for request in requests
+        if owning(request.name) != framework and not is_cuda_wheel(request.name)
+    ]
+    extras = tuple(_as_installed(request, build) for request in others)
+    replaced = {request.name for request in others}
     environment = msgspec.structs.replace(
         base,
-        pip=(*(one for one in base.pip if one not in restated), *extras),
+        pip=(*(one for one in base.pip if one not in replaced), *extras),
         as_of=max(base.as_of, as_of or date.min),
     )
-    findings = [*fit(base.libraries, host).findings, *caveats(base), *_changes(wishes, build, base)]
+    findings = [*fit(base.libraries, host).findings, *caveats(base), *_changes(requests, build, base)]
     return Resolution(environment, tuple(by_severity(findings)), extras)
 
 
-def _rank(build: Build, wishes: Sequence[Request], host: Host, as_of: date | None) -> tuple[object, ...]:
+def _rank(build: Build, requests: Sequence[Request], host: Host, as_of: date | None) -> tuple[object, ...]:
     """Greater is better."""
     days_late = max((build.released - as_of).days, 0) if as_of else 0
     cuda = numbers(build.row.cuda)
     return (
-        any(_asks_for_its_cuda(wish, build) for wish in wishes),
+        any(_asks_for_its_cuda(request, build) for request in requests),
         not build.row.last_resort,
         not build.is_variant,
         not build.row.needs_cuda_base,
@@ -75,41 +82,42 @@ def _rank(build: Build, wishes: Sequence[Request], host: Host, as_of: date | Non
     )
 
 
-def _asks_for_its_cuda(wish: Request, build: Build) -> bool:
+def _asks_for_its_cuda(request: Request, build: Build) -> bool:
     """As in torch==2.0.1+cu118, jax[cuda12_pip] and jax-cuda12-plugin."""
     major = f"cuda{numbers(build.row.cuda)[0]}"
-    return wish.label == build.cuda_tag or any(
-        major in word for word in (wish.name, wish.label, *wish.requirement.extras)
+    return request.label == build.cuda_tag or any(
+        major in word for word in (request.name, request.label, *request.requirement.extras)
     )
 
 
-def _as_installed(wish: Request, build: Build) -> str:
+def _as_installed(request: Request, build: Build) -> str:
     """A companion takes the version, and the CUDA build, that goes with the framework's."""
-    companion = companions().get(wish.name)
+    companion = companions().get(request.name)
     if (
         not companion
         or not companion.strict
         or companion.framework != build.framework
-        or wish.requirement.url
+        or request.requirement.url
     ):
-        return wish.text
-    version = companion.built_for(build.version, wish.versions)
-    extras = f"[{','.join(sorted(wish.requirement.extras))}]" if wish.requirement.extras else ""
-    return f"{wish.name}{extras}{f'=={version}' if version else wish.versions}"
+        return request.text
+    version = companion.built_for(build.version, request.versions)
+    return f"{request.name}{extras_of(request.requirement)}{f'=={version}' if version else request.versions}"
 
 
-def _changes(wishes: Sequence[Request], build: Build, environment: Environment) -> Iterator[Finding]:
-    """Whatever is not installed as it was asked for."""
+def _changes(requests: Sequence[Request], build: Build, environment: Environment) -> Iterator[Finding]:
+    """Findings for each requirement that is not installed as it was written."""
     chosen = environment.framework_requirement if frameworks()[build.framework].module else build.title
-    for wish in wishes:
-        if (its_framework := owning(wish.name)) == build.framework:
-            yield from _framework_change(wish, build, chosen)
+    for request in requests:
+        if (its_framework := owning(request.name)) == build.framework:
+            yield from _framework_change(request, build, chosen)
         elif its_framework:
-            message = f"{wish.text} is installed as asked, but CUDA is chosen for {build.title} alone."
+            message = f"{request.text} is installed as asked, but CUDA is chosen for {build.title} alone."
             fix = "Give each framework that needs the GPU an environment of its own."
             yield finding("requirement-changed", message, fix, severity="warning")
     if left_out := [
-        wish.text for wish in wishes if is_cuda_wheel(wish.name) and wish.text not in environment.pip
+        request.text
+        for request in requests
+        if is_cuda_wheel(request.name) and request.text not in environment.pip
     ]:
         cudnn = f" and cuDNN {environment.cudnn}" if environment.cudnn else ""
         message = f"The environment brings CUDA {environment.cuda}{cudnn} itself, so these are left out."
@@ -121,22 +129,24 @@ def _changes(wishes: Sequence[Request], build: Build, environment: Environment) 
         yield finding("requirement-changed", message, severity="note")
 
 
-def _framework_change(wish: Request, build: Build, chosen: str) -> Iterator[Finding]:
-    is_part = wish.name in frameworks()[build.framework].parts
-    if wish.is_for_cpu(build.version):
-        message = f"{wish.text} would install a CPU-only build, so {chosen} takes its place."
+def _framework_change(request: Request, build: Build, chosen: str) -> Iterator[Finding]:
+    is_part = request.name in frameworks()[build.framework].parts
+    if request.is_for_cpu(build.version):
+        message = f"{request.text} would install a CPU-only build, so {chosen} takes its place."
         yield finding("cpu-only-build", message, f"Ask for {chosen}.", severity="warning")
-    elif not wish.versions.contains(build.version, prereleases=True):
-        its_own = f"{chosen} brings its own {wish.name}, so {wish.text} is left out."
+    elif not request.versions.contains(build.version, prereleases=True):
+        its_own = f"{chosen} brings its own {request.name}, so {request.text} is left out."
         message = (
-            its_own if is_part else f"{wish.text} has no GPU build on the index, so {chosen} takes its place."
+            its_own
+            if is_part
+            else f"{request.text} has no GPU build on the index, so {chosen} takes its place."
         )
         yield finding("requirement-changed", message, severity="note" if is_part else "warning")
-    elif wish.label and not _asks_for_its_cuda(wish, build):
-        message = f"{chosen} takes the place of {wish.text}, which is not in the tables or does not fit."
+    elif request.label and not _asks_for_its_cuda(request, build):
+        message = f"{chosen} takes the place of {request.text}, which is not in the tables or does not fit."
         yield finding("requirement-changed", message, severity="warning")
-    elif not is_part and wish.name != build.row.package:
-        message = f"{chosen} takes the place of {wish.text}: it is the GPU build of this release."
+    elif not is_part and request.name != build.row.package:
+        message = f"{chosen} takes the place of {request.text}: it is the GPU build of this release."
         yield finding("requirement-changed", message, severity="note")
 
 
@@ -150,7 +160,7 @@ class NothingFits(Fault):
 
 
 def explain_no_fit(wanted: Sequence[Build], host: Host, python: str | None) -> NothingFits:
-    """`wanted` comes best first."""
+    """The error for when no build in `wanted` (best first) fits, with the upgrades or releases that would."""
 
     def name(build: Build) -> str:
         return name_of(build, python if build.runs_on(python) else None)
@@ -160,24 +170,24 @@ def explain_no_fit(wanted: Sequence[Build], host: Host, python: str | None) -> N
 
     if arm := [one for one in fit(libraries_of(wanted[0]), host).findings if one.cause == "cpu-unsupported"]:
         return NothingFits(arm, [])
-    cures = [(driver, build) for build in wanted if (driver := _driver_for(build, host))]
-    closest = cures[0][1] if cures else wanted[0]
+    with_upgrade = [(driver, build) for build in wanted if (driver := _driver_for(build, host))]
+    closest = with_upgrade[0][1] if with_upgrade else wanted[0]
     first, *rest = (one for one in fit(libraries_of(closest), host).findings if one.severity == "error")
     others = nearest_to(closest, lambda build: bool(fit(libraries_of(build), host).fits))
-    ways = list(map(use, others))
-    if not cures:
+    fixes = list(map(use, others))
+    if not with_upgrade:
         if not others:
             with_a_driver = nearest_to(closest, lambda build: bool(_driver_for(build, host)))
-            ways += (f"{use(build)} with driver {_driver_for(build, host)}" for build in with_a_driver)
-        ways.append(f"run it on a GPU of capability {' to '.join(gpu_range(libraries_of(closest)))}")
-        ways += _elsewhere(closest)
+            fixes += (f"{use(build)} with driver {_driver_for(build, host)}" for build in with_a_driver)
+        fixes.append(f"run it on a GPU of capability {' to '.join(gpu_range(libraries_of(closest)))}")
+        fixes += _other_sources(closest)
     elif first.cause == "driver-too-old":
-        lowest = min(cures, key=lambda cure: numbers(cure[0]))
-        upgrades = {driver: name(build) for driver, build in (lowest, cures[0])}
-        ways[:0] = (f"upgrade the driver to {driver} or newer ({its})" for driver, its in upgrades.items())
+        lowest = min(with_upgrade, key=lambda upgrade: numbers(upgrade[0]))
+        upgrades = {driver: name(build) for driver, build in (lowest, with_upgrade[0])}
+        fixes[:0] = (f"upgrade the driver to {driver} or newer ({its})" for driver, its in upgrades.items())
     else:
-        ways.insert(0, first.fix.removesuffix("."))
-    fix = "; or ".join(ways)
+        fixes.insert(0, first.fix.removesuffix("."))
+    fix = "; or ".join(fixes)
     message = (
         first.message if closest.title in first.message else f"{closest.title} does not fit. {first.message}"
     )
@@ -197,7 +207,7 @@ def _driver_for(build: Build, host: Host) -> str | None:
     return driver if fit(libraries, Host(host.gpus, driver)).fits else None
 
 
-def _elsewhere(build: Build) -> Iterator[str]:
-    for versions, way in frameworks()[build.framework].elsewhere.items():
+def _other_sources(build: Build) -> Iterator[str]:
+    for versions, advice in frameworks()[build.framework].elsewhere.items():
         if SpecifierSet(versions).contains(build.version):
-            yield way
+            yield advice

@@ -24,6 +24,8 @@ STAND_IN = "stand-in"  # envbuild writes it.
 Word = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9_][A-Za-z0-9_.+~:!-]*\Z")]
 RelativePath = Annotated[str, Meta(pattern=r"\A\w[\w.+~:!-]*(/\w[\w.+~:!-]*)*\Z")]
 
+_REDO = "Restore it, or write it anew with `envbuild lock --upgrade`."
+
 
 class Package(Record, frozen=True):
     name: Word
@@ -61,9 +63,6 @@ class Lock(Record, frozen=True):
         yield from (("debian", package) for package in self.base + self.debian)
         yield from (("conda", package) for package in self.conda)
         yield from (("pip", package) for package in self.pip)
-
-
-_REDO = "Restore it, or write it anew with `envbuild lock --upgrade`."
 
 
 def parse_lock(text: bytes | str, origin: str = "The lock") -> Lock:

@@ -1,4 +1,7 @@
-"""Whether a requirement's marker holds inside an image."""
+"""Helpers for pip requirements: their markers inside an image, their pins, and patterns of names."""
+
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 
 from packaging.markers import Marker, UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
@@ -28,19 +31,32 @@ def marker_environment(full_version: str, platform: Platform = X86_64) -> dict[s
     }
 
 
+def late_patch(python: str) -> str:
+    """Stands for the patch of "3.x" that an image gets, before the lock has chosen it."""
+    return f"{python}.20"
+
+
 def holds_in_image(marker: Marker | None, python: str, where: str) -> bool:
     try:
-        return not marker or marker.evaluate(marker_environment(f"{python}.20"))
+        return not marker or marker.evaluate(marker_environment(late_patch(python)))
     except (UndefinedComparison, UndefinedEnvironmentName) as error:
         raise BadInput(f"{where}: the marker `{marker}` makes no sense: {error}") from None
 
 
 def with_versions(requirement: Requirement, versions: SpecifierSet | str) -> Requirement:
     """The requirement's name and extras, with other versions and no marker or address."""
-    extras = f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
-    return Requirement(f"{requirement.name}{extras}{versions}")
+    return Requirement(f"{requirement.name}{extras_of(requirement)}{versions}")
+
+
+def extras_of(requirement: Requirement) -> str:
+    return f"[{','.join(sorted(requirement.extras))}]" if requirement.extras else ""
 
 
 def pin_of(requirement: Requirement) -> str | None:
+    """The version, if the requirement is an exact pin."""
     pins = (one.version for one in requirement.specifier if one.operator in ("==", "==="))
     return next((version for version in pins if "*" not in version), None)
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -23,10 +23,11 @@ def reaches(version: str, floor: str) -> bool:
 
 
 def at_or_before(version: str, known: Iterable[str]) -> str:
-    """The entry of a table that speaks for `version`: the last one not after it, else the first."""
+    """The key of a table that applies to `version`: the last one not after it, else the first."""
     ordered = sorted(known, key=numbers)
     return next((one for one in reversed(ordered) if reaches(version, one)), ordered[0])
 
 
 def line_of(version: str) -> str:
+    """The release line: "2.4" for "2.4.1"."""
     return ".".join(version.split(".")[:2])

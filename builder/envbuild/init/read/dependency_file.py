@@ -1,4 +1,4 @@
-"""What one of a project's manifests says, in the same terms for every kind."""
+"""What one dependency file (requirements.txt, setup.py, a Dockerfile...) says, in a common form."""
 
 import json
 import re
@@ -22,12 +22,17 @@ T = TypeVar("T")
 
 MAX_BYTES = 16 << 20
 
+_FOR_TRAINING = re.compile(r"train(ing)?|gpu|cuda", re.IGNORECASE)
+_FOR_OTHER_HARDWARE = re.compile(
+    r"(?<![a-z])(cpu|tpu|rocm|mac|metal|xpu|npu|mps)(os)?(?![a-z])", re.IGNORECASE
+)
+
 
 @dataclass(frozen=True)
-class Stated:
+class Dependency:
     requirement: Requirement
     where: str
-    firm: bool = True  # The authors asked for just this. Not so a translated conda pin, or a guess.
+    binding: bool = True  # False for what init may change: a translated conda pin, a lock's, or a guess.
 
     @property
     def name(self) -> str:
@@ -35,13 +40,17 @@ class Stated:
 
 
 @dataclass
-class Declared:
+class DependencyFile:
+    """A reader fills one in. Its methods read files safely and keep secrets out."""
+
     root: Path
-    origin: str  # The manifest's path from the root.
-    requirements: list[Stated] = field(default_factory=list)
-    constraints: list[Stated] = field(default_factory=list)
-    optional: list[Stated] = field(default_factory=list)  # Wanted only if the code imports them.
-    extras: dict[str, "Declared"] = field(default_factory=dict)  # Those not taken yet, by normalised name.
+    origin: str  # The file's path from the root.
+    requirements: list[Dependency] = field(default_factory=list)
+    constraints: list[Dependency] = field(default_factory=list)
+    optional: list[Dependency] = field(default_factory=list)  # Wanted only if the code imports them.
+    extras: dict[str, "DependencyFile"] = field(
+        default_factory=dict
+    )  # Those not taken yet, by normalised name.
     extras_asked: list[tuple[Path, str]] = field(default_factory=list)  # As in `-e .[audio]`.
     python: list[SpecifierSet] = field(default_factory=list)
     indexes: dict[str, list[str]] = field(default_factory=dict)  # Address: the packages bound to it.
@@ -52,9 +61,10 @@ class Declared:
     own_folders: list[Path] = field(default_factory=list)  # Where those are imported from.
     compiled: list[Path] = field(default_factory=list)  # Folders whose setup.py builds extensions.
     left_out: list[str] = field(default_factory=list)  # What was not carried over, and why.
+    has_credentials: bool = False  # An address had some, and they were removed.
     unreadable: str | None = None  # Why the whole file was passed over.
     files_read: set[Path] = field(default_factory=set)
-    # Requirements files, and whether as constraints. The manifests of a folder share it, to read each once.
+    # Requirements files, and whether as constraints. Shared within a folder, to read each once.
     included: set[tuple[Path, bool]] = field(default_factory=set)
 
     def text(self, path: Path) -> str:
@@ -81,13 +91,13 @@ class Declared:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
 
     def holds(self, path: Path) -> bool:
-        """Whether the path is the project's. A manifest must not make init quote other files."""
+        """Whether the path is inside the project. A dependency file must not make init quote other files."""
         try:
             return path.resolve(strict=True).is_relative_to(self.root)
         except (OSError, ValueError, RuntimeError):
             return False
 
-    def parse(self, text: str, where: str | None = None, *, firm: bool = True) -> Stated:
+    def parse(self, text: str, where: str | None = None, *, binding: bool = True) -> Dependency:
         where = where or self.origin
         try:
             requirement = Requirement(self.without_secrets(text, where))
@@ -95,15 +105,15 @@ class Declared:
             # Old pip took these: numpy>=1.16.*
             mended = re.sub(r"([<>~]=?\s*[\d.]+)\.\*", r"\1", text)
             if mended != text:
-                return self.parse(mended, where, firm=firm)
+                return self.parse(mended, where, binding=binding)
             fix = "Correct it: a requirement looks like numpy==1.19.5."
             raise BadInput(f"{where}: {redacted(text)[:200]!r} is not a requirement.", fix) from None
-        return Stated(requirement, where, firm)
+        return Dependency(requirement, where, binding)
 
-    def require(self, text: str, where: str | None = None, *, firm: bool = True) -> None:
-        self.requirements.append(self.parse(text, where, firm=firm))
+    def require(self, text: str, where: str | None = None, *, binding: bool = True) -> None:
+        self.requirements.append(self.parse(text, where, binding=binding))
 
-    def want_python(self, versions: str) -> None:
+    def limit_python(self, versions: str) -> None:
         """Takes a range, or a version of which only the first two parts count."""
         exact = re.fullmatch(r"=*\s*(\d+(?:\.\d+)?)[\w.*]*", versions.strip())
         try:
@@ -125,45 +135,41 @@ class Declared:
 
     def without_secrets(self, text: str, where: str) -> str:
         if (public := public_addresses(text)) != text:
+            self.has_credentials = True
             self.left_out.append(f"credentials in an address ({where}): put them in ~/.netrc")
         return public
 
 
-_FOR_TRAINING = re.compile(r"train(ing)?|gpu|cuda", re.IGNORECASE)
-_FOR_OTHER_HARDWARE = re.compile(
-    r"(?<![a-z])(cpu|tpu|rocm|mac|metal|xpu|npu|mps)(os)?(?![a-z])", re.IGNORECASE
-)
-
-
 @contextmanager
-def add_extra(name: str, declared: Declared) -> Iterator[Declared]:
-    """Yields what to read the extra's requirements into. A mistake in an optional one stops nothing."""
+def add_extra(name: str, deps: DependencyFile) -> Iterator[DependencyFile]:
+    """Yields the object to read an extra's requirements into. Errors in an optional extra are ignored."""
     if _FOR_TRAINING.fullmatch(name):
-        yield declared
+        yield deps
         return
-    part = Declared(declared.root, declared.origin, included=set(declared.included))
+    part = DependencyFile(deps.root, deps.origin, included=set(deps.included))
     with suppress(BadInput):
         yield part
     if not _FOR_OTHER_HARDWARE.search(name):
-        declared.optional += [replace(one, where=f"{one.where}, extra {name}") for one in part.requirements]
-        declared.extras[canonicalize_name(name)] = part
+        deps.optional += [replace(one, where=f"{one.where}, extra {name}") for one in part.requirements]
+        deps.extras[canonicalize_name(name)] = part
 
 
-def take_extras(manifests: Sequence[Declared]) -> None:
+def take_extras(dep_files: Sequence[DependencyFile]) -> None:
     """Requires the extras that are asked for by name: `-e .[audio]`, `own-name[audio]`, an included group."""
-    askers = list(manifests)
+    askers = list(dep_files)
     for asker in askers:
-        for owner in manifests:
+        for owner in dep_files:
             for name in _asked_of(owner, asker):
                 if part := owner.extras.pop(canonicalize_name(name), None):
                     owner.requirements += part.requirements
                     owner.left_out += part.left_out
+                    owner.has_credentials |= part.has_credentials
                     for url, packages in part.indexes.items():
                         owner.indexes.setdefault(url, []).extend(packages)
                     askers.append(part)
 
 
-def _asked_of(owner: Declared, asker: Declared) -> list[str]:
+def _asked_of(owner: DependencyFile, asker: DependencyFile) -> list[str]:
     folder = (owner.root / owner.origin).parent
     own = set(map(canonicalize_name, owner.own_names))
     by_name = [name for one in asker.requirements if one.name in own for name in one.requirement.extras]

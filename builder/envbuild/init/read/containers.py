@@ -9,11 +9,11 @@ from dockerfile_parse.util import get_key_val_dictionary  # type: ignore[import-
 from msgspec import Struct, field
 
 from envbuild.base.documents import parse_yaml
-from envbuild.init.readers.declared import Declared
-from envbuild.init.readers.pip import PipReader
-from envbuild.init.readers.shell import read_shell_command
+from envbuild.init.read.dependency_file import DependencyFile
+from envbuild.init.read.pip import PipReader
+from envbuild.init.read.shell import read_shell_command
 from envbuild.manifest.secrets import is_secret_name
-from envbuild.manifest.tables import known_images
+from envbuild.matrix.base_system import image_table
 
 _LONGEST_VALUE = 1000
 _HERE_DOCUMENT = re.compile(
@@ -35,36 +35,36 @@ class _Cog(Struct):
     build: _CogBuild = field(default_factory=_CogBuild)
 
 
-def read_cog(path: Path, declared: Declared) -> None:
-    build = parse_yaml(declared.text(path), _Cog, declared.origin).build
-    pip = PipReader(declared, path.parent)
+def read_cog(path: Path, deps: DependencyFile) -> None:
+    build = parse_yaml(deps.text(path), _Cog, deps.origin).build
+    pip = PipReader(deps, path.parent)
     if build.python_version:
-        declared.want_python(build.python_version)
+        deps.limit_python(build.python_version)
     for line in build.python_packages:
-        pip.line(line.strip(), declared.origin)
+        pip.line(line.strip(), deps.origin)
     if build.python_requirements:
-        pip.arguments(["-r", build.python_requirements], declared.origin)
-    declared.debian += [name.partition("=")[0] for name in build.system_packages]
+        pip.arguments(["-r", build.python_requirements], deps.origin)
+    deps.debian += [name.partition("=")[0] for name in build.system_packages]
     for step in (*build.pre_install, *build.run):
         command = step if isinstance(step, str) else str(step.get("command", ""))
-        read_shell_command(command, path.parent, declared, declared.origin)
+        read_shell_command(command, path.parent, deps, deps.origin)
 
 
-def read_dockerfile(path: Path, declared: Declared) -> None:
-    content = _HERE_DOCUMENT.sub(_as_one_instruction, declared.text(path))
+def read_dockerfile(path: Path, deps: DependencyFile) -> None:
+    content = _HERE_DOCUMENT.sub(_as_one_instruction, deps.text(path))
     parser = DockerfileParser(fileobj=io.BytesIO(content.encode()), cache_content=True)
     values: dict[str, str] = {}
     for step in parser.structure:
         text = _substituted(step["value"], values)
-        where = f"{declared.origin}, line {step['startline'] + 1}"
+        where = f"{deps.origin}, line {step['startline'] + 1}"
         if step["instruction"] == "FROM":
-            _read_image(next((word for word in text.split() if word[0] != "-"), ""), declared, where)
+            _read_image(next((word for word in text.split() if word[0] != "-"), ""), deps, where)
         elif step["instruction"] == "RUN":
             if text.startswith("["):
                 text = re.sub(r'"\s*,\s*"', '" "', text.strip("[] "))
-            read_shell_command(re.sub(r"^(--\S+\s+)+", "", text), path.parent, declared, where)
+            read_shell_command(re.sub(r"^(--\S+\s+)+", "", text), path.parent, deps, where)
         elif step["instruction"] in ("ARG", "ENV"):
-            assigned = _assignments(step["value"], values, declared, where)
+            assigned = _assignments(step["value"], values, deps, where)
             # A secret stays a reference, so that it reaches no address or other variable.
             plain = {name: value for name, value in assigned.items() if not is_secret_name(name)}
             if step["instruction"] == "ARG":
@@ -72,10 +72,10 @@ def read_dockerfile(path: Path, declared: Declared) -> None:
             else:
                 values |= plain
                 # A reference that is left means something of the old image's.
-                declared.variables |= {name: None if "$" in one else one for name, one in assigned.items()}
-    pythons = (re.fullmatch(r"python(3\.\d+)(-dev)?", package) for package in declared.debian)
+                deps.variables |= {name: None if "$" in one else one for name, one in assigned.items()}
+    pythons = (re.fullmatch(r"python(3\.\d+)(-dev)?", package) for package in deps.debian)
     if python := next(filter(None, pythons), None):
-        declared.want_python(python[1])
+        deps.limit_python(python[1])
 
 
 def _as_one_instruction(found: re.Match[str]) -> str:
@@ -92,12 +92,12 @@ def _as_one_instruction(found: re.Match[str]) -> str:
     )
 
 
-def _assignments(text: str, values: dict[str, str], declared: Declared, where: str) -> dict[str, str]:
+def _assignments(text: str, values: dict[str, str], deps: DependencyFile, where: str) -> dict[str, str]:
     """The parser's own expansion has no limit: each `ENV A=$A$A` would double the memory."""
     try:
         pairs = get_key_val_dictionary(text)
     except (ValueError, IndexError):
-        declared.left_out.append(f"variables ({where}): they are not written as NAME=value")
+        deps.left_out.append(f"variables ({where}): they are not written as NAME=value")
         return {}
     return {name: _substituted(value, values)[:_LONGEST_VALUE] for name, value in pairs.items()}
 
@@ -111,11 +111,11 @@ def _substituted(text: str, values: dict[str, str]) -> str:
     return re.sub(r"\$\{(\w+)(?::?-([^{}$]*))?\}|\$(\w+)", value, text)
 
 
-def _read_image(reference: str, declared: Declared, where: str) -> None:
-    for image in known_images().parents:
+def _read_image(reference: str, deps: DependencyFile, where: str) -> None:
+    for image in image_table().parents:
         if found := re.search(image.pattern, reference):
             if image.requirement:
-                declared.require(found.expand(image.requirement), where)
+                deps.require(found.expand(image.requirement), where)
             if image.python:
-                declared.want_python(found.expand(image.python))
+                deps.limit_python(found.expand(image.python))
             return

@@ -7,8 +7,8 @@ from itertools import pairwise, takewhile
 from pathlib import Path
 
 from envbuild.base.errors import BadInput
-from envbuild.init.readers.declared import Declared
-from envbuild.init.readers.pip import PipReader
+from envbuild.init.read.dependency_file import DependencyFile
+from envbuild.init.read.pip import PipReader
 
 _OPTIONS_WITH_VALUE = (
     *("-c", "--channel", "-n", "--name", "-p", "--prefix", "--file", "--solver"),  # conda's
@@ -17,21 +17,21 @@ _OPTIONS_WITH_VALUE = (
 _BUILD_TOOLS = ("make", "cmake", "bazel", "gcc", "g++", "nvcc")
 
 
-def read_shell_command(script: str, folder: Path, declared: Declared, where: str) -> None:
+def read_shell_command(script: str, folder: Path, deps: DependencyFile, where: str) -> None:
     for words in _commands(script):
         verb = next((at for at, word in enumerate(words) if word in ("install", "create")), len(words))
         programs = {word.rpartition("/")[2] for word in words[:verb]}
         arguments = [word for word in words[verb + 1 :] if "$" not in word or "://" in word]
         if programs & {"apt", "apt-get"}:
-            declared.debian += [word.partition("=")[0] for word in _operands(arguments)]
+            deps.debian += [word.partition("=")[0] for word in _operands(arguments)]
         elif programs & {"conda", "mamba", "micromamba"}:
-            declared.conda += _operands(arguments)
+            deps.conda += _operands(arguments)
         elif any(re.fullmatch(r"pip[\d.]*|\$\{?PIP\w*\}?", program) for program in programs):
-            _pip_install(arguments, folder, declared, where)
+            _pip_install(arguments, folder, deps, where)
         elif words[0] in _BUILD_TOOLS:
             # Its options and variables could hold anything.
             shown = list(takewhile(re.compile(r"[\w./+][\w./+-]*").fullmatch, words))
-            declared.leave_out(
+            deps.leave_out(
                 f"`{' '.join(shown)}{' ...' * (shown != words)}`", "if training needs it, add it to `setup`"
             )
 
@@ -47,16 +47,16 @@ def _operands(arguments: list[str]) -> Iterator[str]:
             yield word
 
 
-def _pip_install(arguments: list[str], folder: Path, declared: Declared, where: str) -> None:
+def _pip_install(arguments: list[str], folder: Path, deps: DependencyFile, where: str) -> None:
     # A file that was copied into the image is looked for under the same name in the project.
     for at, word in enumerate(arguments):
         if word.endswith(".txt") and "://" not in word:
-            places = (declared.root / word, folder / word, declared.root / Path(word).name)
-            arguments[at] = str(next(filter(declared.holds, places), word))
+            places = (deps.root / word, folder / word, deps.root / Path(word).name)
+            arguments[at] = str(next(filter(deps.holds, places), word))
     try:
-        PipReader(declared, declared.root).arguments(arguments, where)
+        PipReader(deps, deps.root).arguments(arguments, where)
     except BadInput as error:
-        declared.leave_out("part of a pip command", error.message.rstrip("."))
+        deps.leave_out("part of a pip command", error.message.rstrip("."))
 
 
 def _commands(script: str) -> Iterator[list[str]]:

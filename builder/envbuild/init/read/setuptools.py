@@ -10,30 +10,30 @@ from pathlib import Path
 from typing import Any
 
 from envbuild.base.errors import BadInput
-from envbuild.init.readers.declared import Declared, add_extra
-from envbuild.init.readers.pip import PipReader, logical_lines
+from envbuild.init.read.dependency_file import DependencyFile, add_extra
+from envbuild.init.read.pip import PipReader, logical_lines
 
 
-def read_setup_py(path: Path, declared: Declared) -> None:
-    arguments = setup_arguments(declared.text(path))
+def read_setup_py(path: Path, deps: DependencyFile) -> None:
+    arguments = setup_arguments(deps.text(path))
     if arguments is None:
-        declared.leave_out("its requirements", "the script cannot be read without running it")
+        deps.leave_out("its requirements", "the script cannot be read without running it")
         return
     if "install_requires" in arguments and arguments["install_requires"] is None:
-        declared.leave_out("install_requires", "the script computes it")
+        deps.leave_out("install_requires", "the script computes it")
     if arguments.get("ext_modules", []) != []:
-        declared.compiled.append(path.parent)
-    _declare(arguments, path.parent, declared)
+        deps.compiled.append(path.parent)
+    _declare(arguments, path.parent, deps)
 
 
-def read_setup_cfg(path: Path, declared: Declared) -> None:
+def read_setup_cfg(path: Path, deps: DependencyFile) -> None:
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        parser.read_string(declared.text(path), declared.origin)
+        parser.read_string(deps.text(path), deps.origin)
     except configparser.Error as error:
         # Its message quotes the line, which may hold a password.
         line = re.search(r"line:? +(\d+)", str(error))
-        where = f"{declared.origin}, line {line[1]}" if line else declared.origin
+        where = f"{deps.origin}, line {line[1]}" if line else deps.origin
         raise BadInput(f"Cannot read {where}: it is neither a [section] nor a setting in one.") from None
     if not parser.has_section("options"):
         return
@@ -46,7 +46,7 @@ def read_setup_cfg(path: Path, declared: Declared) -> None:
     root = re.search(r"^\s*=\s*(\S+)", str(options.get("package_dir")), re.MULTILINE)
     options["package_dir"] = {"": root[1]} if root else {}
     options["extras_require"] = section("options.extras_require")
-    _declare(section("metadata") | options, path.parent, declared)
+    _declare(section("metadata") | options, path.parent, deps)
 
 
 def _cfg_value(text: str) -> object:
@@ -56,35 +56,35 @@ def _cfg_value(text: str) -> object:
     return text if "\n" in text else re.sub(r";(?![^;]*['\"])", "\n", text)
 
 
-def _declare(arguments: dict[str, Any], folder: Path, declared: Declared) -> None:
+def _declare(arguments: dict[str, Any], folder: Path, deps: DependencyFile) -> None:
     if isinstance(name := arguments.get("name"), str):
-        declared.own_names.append(name)
+        deps.own_names.append(name)
     if isinstance(python := arguments.get("python_requires"), str):
-        declared.want_python(python)
+        deps.limit_python(python)
     layout = arguments.get("package_dir")
     root = layout.get("") if isinstance(layout, dict) else None
-    declared.own_folders.append(folder / root if isinstance(root, str) else folder)
-    _require(arguments.get("install_requires"), folder, declared)
+    deps.own_folders.append(folder / root if isinstance(root, str) else folder)
+    _require(arguments.get("install_requires"), folder, deps)
     if isinstance(extras := arguments.get("extras_require"), dict):
         for key, requirements in extras.items():
             # "name:marker" is an extra with a marker, and ":marker" is required wherever the marker holds.
             extra, _, marker = str(key).partition(":")
-            with add_extra(extra, declared) if extra else nullcontext(declared) as part:
+            with add_extra(extra, deps) if extra else nullcontext(deps) as part:
                 _require(requirements, folder, part, f" ; {marker}" if marker else "")
 
 
-def _require(value: object, folder: Path, declared: Declared, marker: str = "") -> None:
+def _require(value: object, folder: Path, deps: DependencyFile, marker: str = "") -> None:
     for item in value if isinstance(value, list) else [value]:
         if isinstance(item, LinesOf):
             path = folder / item.path
-            if declared.holds(path) and path.is_file():
-                PipReader(declared, path.parent).file(path)
+            if deps.holds(path) and path.is_file():
+                PipReader(deps, path.parent).file(path)
         elif isinstance(item, str):
             for _, line in logical_lines(item):
                 if UNKNOWN_TEXT not in line:
-                    PipReader(declared, folder).line(line if ";" in line else line + marker, declared.origin)
+                    PipReader(deps, folder).line(line if ";" in line else line + marker, deps.origin)
                 elif name := re.match(r"([\w.-]+)\s*[=<>~@\[]", line):
-                    declared.require(name[1], firm=False)
+                    deps.require(name[1], binding=False)
 
 
 MAX_STEPS = 200_000

@@ -10,10 +10,11 @@ from rattler.exceptions import InvalidMatchSpecError
 
 from envbuild.base.documents import parse_yaml
 from envbuild.base.errors import BadInput
-from envbuild.init.readers.declared import Declared
-from envbuild.init.readers.pip import PipReader
+from envbuild.init.read.dependency_file import DependencyFile
+from envbuild.init.read.pip import PipReader
+from envbuild.init.tables import conda_names
 from envbuild.manifest.secrets import redacted
-from envbuild.manifest.tables import conda_names, matches
+from envbuild.model.requirements import matches
 
 
 class _CondaEnvironment(Struct):
@@ -21,55 +22,55 @@ class _CondaEnvironment(Struct):
     variables: dict[str, str] = field(default_factory=dict)
 
 
-def read_conda_environment(path: Path, declared: Declared) -> None:
-    file = parse_yaml(declared.text(path), _CondaEnvironment, declared.origin)
-    declared.variables |= file.variables
+def read_conda_environment(path: Path, deps: DependencyFile) -> None:
+    file = parse_yaml(deps.text(path), _CondaEnvironment, deps.origin)
+    deps.variables |= file.variables
     for entry in file.dependencies:
         if isinstance(entry, str):
-            declared.conda.append(entry)
+            deps.conda.append(entry)
             continue
         for key, value in entry.items():
             lines = [value] if isinstance(value, str) else value
             if key == "pip":
                 for line in lines:
-                    PipReader(declared, path.parent).line(line.strip(), declared.origin)
+                    PipReader(deps, path.parent).line(line.strip(), deps.origin)
             elif key in ("sel(linux)", "sel(unix)"):
-                declared.conda += lines
+                deps.conda += lines
 
 
-def translate_conda(declared: Declared) -> None:
-    """Leaves in `declared.conda` only what is no Python package. pip ran last, so its word stands."""
-    specs, declared.conda = declared.conda, []
-    by_pip = {stated.name for stated in declared.requirements}
+def translate_conda(deps: DependencyFile) -> None:
+    """Turns conda's Python packages into pip requirements. One that pip also installs keeps pip's entry."""
+    specs, deps.conda = deps.conda, []
+    by_pip = {dependency.name for dependency in deps.requirements}
     names = conda_names()
     translated = []
     # An export lists every library of the machine it was made on; the wheels bring their own.
     exported = sum(bool(re.fullmatch(r"(lib\S+|openssl|zlib|tk|xz)=.*", spec)) for spec in specs) >= 3
     for text in specs:
-        name, versions, build = _parts(text, declared)
+        name, versions, build = _parts(text, deps)
         if name == "python":
-            declared.want_python(versions)
+            deps.limit_python(versions)
         elif name in names.debian:
-            declared.debian.append(names.debian[name])
+            deps.debian.append(names.debian[name])
         elif name in names.programs:
-            declared.conda += [] if exported else [name]
+            deps.conda += [] if exported else [name]
         elif name in names.pypi or not (matches(name, names.not_needed) or _is_library(build, exported)):
-            stated = declared.parse(names.pypi.get(name, name) + versions, firm=False)
-            if stated.name not in by_pip:
-                translated.append(replace(stated, where=f"{stated.where} (conda's {name})"))
-    declared.requirements[:0] = translated
+            dependency = deps.parse(names.pypi.get(name, name) + versions, binding=False)
+            if dependency.name not in by_pip:
+                translated.append(replace(dependency, where=f"{dependency.where} (conda's {name})"))
+    deps.requirements[:0] = translated
 
 
 def _is_library(build: str, exported: bool) -> bool:
     return exported and bool(build) and "py" not in build
 
 
-def _parts(text: str, declared: Declared) -> tuple[str, str, str]:
+def _parts(text: str, deps: DependencyFile) -> tuple[str, str, str]:
     """The name, the versions in pip's syntax, and the build."""
     try:
         spec = MatchSpec(text)
     except InvalidMatchSpecError as error:
-        raise BadInput(redacted(f"{declared.origin}: {text!r} is not a conda package: {error}.")) from None
+        raise BadInput(redacted(f"{deps.origin}: {text!r} is not a conda package: {error}.")) from None
     # pip has no "or". Of such alternatives the last is usually the newest, which conda would take.
     versions = (spec.version or "*").rpartition("|")[2]
     # To conda, =1.19.2 means 1.19.2.*, but only a whole pin beats the date.

@@ -11,10 +11,10 @@ from poetry.core.constraints.version import VersionUnion, parse_constraint
 from poetry.core.factory import Factory
 
 from envbuild.base.errors import BadInput
-from envbuild.init.readers.declared import Declared, add_extra
-from envbuild.init.readers.pip import PipReader
+from envbuild.init.read.dependency_file import DependencyFile, add_extra
+from envbuild.init.read.pip import PipReader
+from envbuild.init.tables import pythons_in_use
 from envbuild.manifest.secrets import redacted
-from envbuild.manifest.tables import pythons_in_use
 from envbuild.model.requirements import holds_in_image, with_versions
 
 Table = dict[str, Any]
@@ -87,88 +87,83 @@ class _Pyproject(_Table):
     tool: _Tools = field(default_factory=_Tools)
 
 
-def read_pyproject(path: Path, declared: Declared) -> None:
-    file = declared.record(path, _Pyproject)
+def read_pyproject(path: Path, deps: DependencyFile) -> None:
+    file = deps.record(path, _Pyproject)
     folder, tools = path.parent, file.tool
     if name := file.project.name or tools.poetry.name:
-        declared.own_names.append(name)
-        declared.own_folders.append(folder / tools.setuptools.package_dir.get("", "."))
+        deps.own_names.append(name)
+        deps.own_folders.append(folder / tools.setuptools.package_dir.get("", "."))
     if file.project.requires_python:
-        declared.want_python(file.project.requires_python)
-    _require(file.project.dependencies, tools.uv, folder, declared)
+        deps.limit_python(file.project.requires_python)
+    _require(file.project.dependencies, tools.uv, folder, deps)
     groups: dict[str, Sequence[str | Table]] = {
         **file.dependency_groups,
         **file.project.optional_dependencies,
     }
     for extra, entries in groups.items():
-        with add_extra(extra, declared) as part:
+        with add_extra(extra, deps) as part:
             _require(entries, tools.uv, folder, part)
     for override in tools.uv.override_dependencies:
-        declared.leave_out(override, "uv's overrides have no counterpart")
-    declared.constraints += map(declared.parse, tools.uv.constraint_dependencies)
+        deps.leave_out(override, "uv's overrides have no counterpart")
+    deps.constraints += map(deps.parse, tools.uv.constraint_dependencies)
     listed = tools.setuptools.dynamic.dependencies.file
     for listing in [listed] if isinstance(listed, str) else listed:
-        PipReader(declared, folder).arguments(["-r", listing], declared.origin)
+        PipReader(deps, folder).arguments(["-r", listing], deps.origin)
     for index in (*tools.uv.index, *tools.poetry.source):
         if index.url and not index.explicit and index.priority != "explicit":
-            declared.add_index(index.url)
+            deps.add_index(index.url)
     poetry = tools.poetry
-    _read_poetry(poetry.dependencies, poetry.source, folder, declared)
+    _read_poetry(poetry.dependencies, poetry.source, folder, deps)
     for extra, group in poetry.group.items():
-        with add_extra(extra, declared) as part:
+        with add_extra(extra, deps) as part:
             _read_poetry(group.dependencies, poetry.source, folder, part)
     for extra, names in poetry.extras.items():
         wanted = set(map(canonicalize_name, names))
         chosen = {name: one for name, one in poetry.dependencies.items() if canonicalize_name(name) in wanted}
-        with add_extra(extra, declared) as part:
+        with add_extra(extra, deps) as part:
             _read_poetry(chosen, poetry.source, folder, part, with_optional=True)
 
 
-def _require(entries: Sequence[str | Table], uv: _Uv, folder: Path, declared: Declared) -> None:
+def _require(entries: Sequence[str | Table], uv: _Uv, folder: Path, deps: DependencyFile) -> None:
     for entry in entries:
         if not isinstance(entry, str):
-            declared.extras_asked.append((folder, str(entry.get("include-group"))))
+            deps.extras_asked.append((folder, str(entry.get("include-group"))))
             continue
-        name = declared.parse(entry).name
-        source = _uv_source(name, uv, declared)
+        name = deps.parse(entry).name
+        source = _uv_source(name, uv, deps)
         if source.get("workspace"):
-            source = {"path": _workspace_member(name, uv, folder, declared)}
-        PipReader(declared, folder).line(_from_source(entry, source, uv.index, declared), declared.origin)
+            source = {"path": _workspace_member(name, uv, folder, deps)}
+        PipReader(deps, folder).line(_from_source(entry, source, uv.index, deps), deps.origin)
 
 
-def _uv_source(name: str, uv: _Uv, declared: Declared) -> Table:
+def _uv_source(name: str, uv: _Uv, deps: DependencyFile) -> Table:
     """Of a package's sources, the one for Linux. They seldom differ by Python, so the newest will do."""
     listed = next((one for key, one in uv.sources.items() if canonicalize_name(key) == name), [])
     for source in listed if isinstance(listed, list) else [listed]:
-        marker = (
-            declared.parse(f"{name} ; {source['marker']}").requirement.marker if "marker" in source else None
-        )
-        if "extra" not in source and holds_in_image(marker, [*pythons_in_use()][-1], declared.origin):
+        marker = deps.parse(f"{name} ; {source['marker']}").requirement.marker if "marker" in source else None
+        if "extra" not in source and holds_in_image(marker, [*pythons_in_use()][-1], deps.origin):
             return source
     return {}
 
 
-def _workspace_member(name: str, uv: _Uv, folder: Path, declared: Declared) -> str:
+def _workspace_member(name: str, uv: _Uv, folder: Path, deps: DependencyFile) -> str:
     """The member's folder. Its name must never be looked for on an index, where it may be anyone's."""
     for pattern in uv.workspace.members:
         for member in sorted(glob(pattern, root_dir=folder)):
             path = folder / member / "pyproject.toml"
-            if (
-                declared.holds(path)
-                and canonicalize_name(declared.record(path, _Pyproject).project.name) == name
-            ):
-                return declared.name_of(path.parent)
+            if deps.holds(path) and canonicalize_name(deps.record(path, _Pyproject).project.name) == name:
+                return deps.name_of(path.parent)
     return name
 
 
-def _from_source(text: str, source: Table, indexes: list[_Source], declared: Declared) -> str:
+def _from_source(text: str, source: Table, indexes: list[_Source], deps: DependencyFile) -> str:
     """The line of a requirements file that means what uv's or Poetry's table does."""
-    stated = declared.parse(text)
+    dependency = deps.parse(text)
     for index in indexes:
         if index.url and index.name == (source.get("index") or source.get("source")):
-            declared.add_index(index.url, stated.name)
-    address = address_in(source, str(with_versions(stated.requirement, "")))
-    marker = stated.requirement.marker
+            deps.add_index(index.url, dependency.name)
+    address = address_in(source, str(with_versions(dependency.requirement, "")))
+    marker = dependency.requirement.marker
     return f"{address} ; {marker}" if address and marker else address or text
 
 
@@ -188,7 +183,7 @@ def _read_poetry(
     entries: _PoetryEntries,
     sources: list[_Source],
     folder: Path,
-    declared: Declared,
+    deps: DependencyFile,
     *,
     with_optional: bool = False,
 ) -> None:
@@ -203,16 +198,14 @@ def _read_poetry(
                 text = Factory.create_dependency(name, kept | {"version": versions}).to_pep_508()
             except (ValueError, TypeError, AttributeError) as error:
                 raise BadInput(
-                    f"{declared.origin}: cannot read the entry for {name}: {redacted(str(error))}."
+                    f"{deps.origin}: cannot read the entry for {name}: {redacted(str(error))}."
                 ) from None
             if name == "python":
-                declared.want_python(str(declared.parse(text).requirement.specifier))
+                deps.limit_python(str(deps.parse(text).requirement.specifier))
             elif table.get("optional") and not with_optional:
-                declared.optional.append(declared.parse(text))
+                deps.optional.append(deps.parse(text))
             else:
-                PipReader(declared, folder).line(
-                    _from_source(text, table, sources, declared), declared.origin
-                )
+                PipReader(deps, folder).line(_from_source(text, table, sources, deps), deps.origin)
 
 
 def _as_pep_440(versions: str) -> str:

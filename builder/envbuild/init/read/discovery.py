@@ -1,4 +1,4 @@
-"""Finds a project's manifests and reads them, the most trusted first."""
+"""Finds a project's dependency files and reads them, the most trusted first. `_KINDS` lists the readers."""
 
 import os
 import re
@@ -6,22 +6,22 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from envbuild.base.errors import BadInput
-from envbuild.init.readers.conda import read_conda_environment, translate_conda
-from envbuild.init.readers.containers import read_cog, read_dockerfile
-from envbuild.init.readers.declared import Declared, take_extras
-from envbuild.init.readers.locks import read_pipfile_lock, read_toml_lock
-from envbuild.init.readers.pip import read_requirements
-from envbuild.init.readers.pipenv import read_pipfile
-from envbuild.init.readers.pyproject import read_pyproject
-from envbuild.init.readers.setuptools import read_setup_cfg, read_setup_py
+from envbuild.init.read.conda import read_conda_environment, translate_conda
+from envbuild.init.read.containers import read_cog, read_dockerfile
+from envbuild.init.read.dependency_file import DependencyFile, take_extras
+from envbuild.init.read.locks import read_toml_lock
+from envbuild.init.read.pip import read_requirements
+from envbuild.init.read.pipenv import read_pipfile, read_pipfile_lock
+from envbuild.init.read.pyproject import read_pyproject
+from envbuild.init.read.setuptools import read_setup_cfg, read_setup_py
 from envbuild.manifest.schema import CONTEXT_MARK
 
-Reader = Callable[[Path, Declared], None]
+Reader = Callable[[Path, DependencyFile], None]
 
 
-def _read_python_version(path: Path, declared: Declared) -> None:
-    if version := re.search(r"^\s*(?:c?python-)?(\d\.\d+)", declared.text(path), re.MULTILINE):
-        declared.want_python(version[1])
+def _read_python_version(path: Path, deps: DependencyFile) -> None:
+    if version := re.search(r"^\s*(?:c?python-)?(\d\.\d+)", deps.text(path), re.MULTILINE):
+        deps.limit_python(version[1])
 
 
 # Patterns for a path from the root, in lower case. Where two kinds disagree, the earlier wins.
@@ -50,28 +50,28 @@ _NOT_THE_PROJECT = re.compile(
 )
 
 
-def read_manifests(root: Path) -> list[Declared]:
+def read_dependency_files(root: Path) -> list[DependencyFile]:
     """Those of the root, or if it has none, those of the first folder in it that has some."""
-    manifests = list(_read_folder(root, root, _KINDS))
+    dep_files = list(_read_folder(root, root, _KINDS))
     for folder in sorted(root.iterdir()):
-        if any(one.requirements for one in manifests):
+        if any(one.requirements for one in dep_files):
             break
         is_foreign = _NOT_THE_PROJECT.fullmatch(folder.name) or os.path.exists(folder / CONTEXT_MARK)
         if folder.is_dir() and not folder.is_symlink() and not is_foreign:
-            manifests += _read_folder(root, folder, _KINDS)
+            dep_files += _read_folder(root, folder, _KINDS)
     # A folder that a manifest installs, as with `-e libs/core`, has requirements of its own.
     packaging = tuple(kind for kind in _KINDS if kind[1] in _PACKAGING)
-    seen = {(root / one.origin).parent for one in manifests}
-    for manifest in manifests:
-        for folder in manifest.own_folders:
-            if folder not in seen and manifest.holds(folder) and folder.is_dir():
+    seen = {(root / one.origin).parent for one in dep_files}
+    for deps in dep_files:
+        for folder in deps.own_folders:
+            if folder not in seen and deps.holds(folder) and folder.is_dir():
                 seen.add(folder)
-                manifests += _read_folder(root, folder, packaging)
-    take_extras(manifests)
-    return manifests
+                dep_files += _read_folder(root, folder, packaging)
+    take_extras(dep_files)
+    return dep_files
 
 
-def _read_folder(root: Path, folder: Path, kinds: tuple[tuple[str, Reader], ...]) -> Iterator[Declared]:
+def _read_folder(root: Path, folder: Path, kinds: tuple[tuple[str, Reader], ...]) -> Iterator[DependencyFile]:
     inner = [
         folder / name
         for name in ("requirements", "docker")
@@ -83,18 +83,18 @@ def _read_folder(root: Path, folder: Path, kinds: tuple[tuple[str, Reader], ...]
     has_requirements = False
     for pattern, reader in kinds:
         for name in _for_training([name for name in paths if re.fullmatch(pattern, name)], reader):
-            declared = Declared(root, str(paths[name].relative_to(root)), included=included)
-            if declared.holds(paths[name]) and paths[name].is_file():
+            deps = DependencyFile(root, str(paths[name].relative_to(root)), included=included)
+            if deps.holds(paths[name]) and paths[name].is_file():
                 try:
-                    reader(paths[name], declared)
-                    translate_conda(declared)
+                    reader(paths[name], deps)
+                    translate_conda(deps)
                 except BadInput as error:
                     # A broken file beside a good one that is more trusted need not stop the work.
                     if not has_requirements:
                         raise
-                    declared = Declared(root, declared.origin, included=included, unreadable=error.message)
-                has_requirements |= bool(declared.requirements)
-                yield declared
+                    deps = DependencyFile(root, deps.origin, included=included, unreadable=error.message)
+                has_requirements |= bool(deps.requirements)
+                yield deps
 
 
 def _for_training(names: list[str], reader: Reader) -> list[str]:
@@ -111,6 +111,6 @@ def _for_training(names: list[str], reader: Reader) -> list[str]:
 
 
 def _plainness(name: str) -> tuple[object, ...]:
-    """Less is plainer."""
+    """A sort key that puts the most general file, such as requirements.txt, first."""
     is_a_part = name.startswith("requirements/") and not _FOR_ALL_WORK.fullmatch(name)
     return "cpu" in name, name.endswith(".in"), is_a_part, len(name), name

@@ -7,9 +7,9 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import parse_qs, unquote
 
 from envbuild.base.errors import BadInput
-from envbuild.init.readers.declared import Declared, Stated
+from envbuild.init.read.dependency_file import Dependency, DependencyFile
+from envbuild.init.tables import pythons_in_use
 from envbuild.manifest.secrets import has_token
-from envbuild.manifest.tables import pythons_in_use
 from envbuild.model.requirements import holds_in_image
 
 MAX_INCLUDE_DEPTH = 32
@@ -43,17 +43,17 @@ _CONDA_BUILD = re.compile(r"([\w.-]+)\s*@\s*file:///\S*_\d{10,}/(work|_build_env
 _CONDA_EXPORT = re.compile(r"[\w.-]+=[\w.!+]+=[\w.+]+")
 
 
-def read_requirements(path: Path, declared: Declared) -> None:
-    PipReader(declared, path.parent).file(path)
+def read_requirements(path: Path, deps: DependencyFile) -> None:
+    PipReader(deps, path.parent).file(path)
 
 
 class PipReader:
     """`folder` is what relative paths start from."""
 
     def __init__(
-        self, declared: Declared, folder: Path, *, constraints: bool = False, depth: int = 0
+        self, deps: DependencyFile, folder: Path, *, constraints: bool = False, depth: int = 0
     ) -> None:
-        self.declared, self.folder, self.constraints, self.depth = declared, folder, constraints, depth
+        self.declared, self.folder, self.constraints, self.depth = deps, folder, constraints, depth
 
     def file(self, path: Path) -> None:
         if (reading := (path.resolve(), self.constraints)) not in self.declared.included:
@@ -110,7 +110,7 @@ class PipReader:
         if "://" in text and has_token(text):
             self.declared.leave_out(text, "its address holds a token")
         elif built := _CONDA_BUILD.match(text):
-            self._add(self.declared.parse(built[1], where, firm=False))
+            self._add(self.declared.parse(built[1], where, binding=False))
         elif re.match(r"[\w+]+://|git\+", text) and not text.startswith("file:"):
             self._address(text, where)
         elif re.match(r"\.|/|file:|[\w.-]+/|[\w.-]+\s*@\s*(file:|\.)|\S+\.(whl|tar\.gz|zip)$", text):
@@ -141,11 +141,11 @@ class PipReader:
                 return
         self.declared.leave_out(text, "it is not a folder of the project")
 
-    def _add(self, stated: Stated) -> None:
-        if stated.name == "python":
-            self.declared.want_python(str(stated.requirement.specifier))
-        elif not stated.requirement.url or self._can_be_locked(stated.requirement.url):
-            (self.declared.constraints if self.constraints else self.declared.requirements).append(stated)
+    def _add(self, dependency: Dependency) -> None:
+        if dependency.name == "python":
+            self.declared.limit_python(str(dependency.requirement.specifier))
+        elif not dependency.requirement.url or self._can_be_locked(dependency.requirement.url):
+            (self.declared.constraints if self.constraints else self.declared.requirements).append(dependency)
 
     def _can_hold(self, marker: str, where: str) -> bool:
         """Under any Python, since the project's is chosen later."""

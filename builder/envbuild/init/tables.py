@@ -1,13 +1,11 @@
-"""The tables in matrices/projects/, which init consults."""
+"""init's tables in matrices/projects/: imports, distributions, conda and Debian names, and Pythons."""
 
-from collections.abc import Iterable
 from datetime import date
-from fnmatch import fnmatchcase
 from functools import cache
 
 from envbuild.base.documents import Record, load_yaml
 from envbuild.base.paths import MATRICES
-from envbuild.model.environment import GpuLibrary
+from envbuild.model.requirements import matches
 
 _TABLES = MATRICES / "projects"
 
@@ -90,50 +88,13 @@ class DebianNames(Record, frozen=True):
     not_needed: Names
 
 
-class Parent(Record, frozen=True):
-    pattern: str
-    requirement: str | None = None
-    python: str | None = None
-
-
-class FrameworkImage(Record, frozen=True):
-    reference: str
-    package: str
-    version: str
-    python: str
-    as_of: date
-    cuda: str
-    cudnn: str
-    library: GpuLibrary
-
-
-class Images(Record, frozen=True):
-    parents: tuple[Parent, ...]
-    tensorflow_1: FrameworkImage
-
-
-class Secrets(Record, frozen=True):
-    folders: Names
-    files: Names
-    templates: Names
-    keys_or_certificates: Names
-    may_hold_logins: Names
-    harmless_variables: Names
-    variables_of_the_old_system: Names
-
-
 @cache
-def known_secrets() -> Secrets:
-    return load_yaml(_TABLES / "secrets.yaml", Secrets)
-
-
-@cache
-def known_imports() -> Imports:
+def import_table() -> Imports:
     return load_yaml(_TABLES / "imports.yaml", Imports)
 
 
 @cache
-def known_distributions() -> Distributions:
+def distribution_table() -> Distributions:
     return load_yaml(_TABLES / "distributions.yaml", Distributions)
 
 
@@ -148,14 +109,6 @@ def debian_names() -> DebianNames:
 
 
 @cache
-def known_images() -> Images:
-    return load_yaml(_TABLES / "images.yaml", Images)
-
-
-@cache
 def pythons_in_use() -> dict[str, date]:
+    """The date from which each Python was in common use."""
     return load_yaml(_TABLES / "pythons.yaml", dict[str, date])
-
-
-def matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)

@@ -10,19 +10,19 @@ from pathlib import Path
 
 import msgspec
 
-from envbuild.manifest.tables import NewFeature, RemovedApi, known_imports
+from envbuild.init.tables import NewFeature, RemovedApi, import_table
 
 MAX_SOURCE_BYTES = 2 << 20  # Larger ones are generated.
 MAX_NOTEBOOK_BYTES = 64 << 20
 
 _NOT_CODE = {"__pycache__", "node_modules", "site-packages", "dist-packages"}
 _SIGNS_OF_AN_ENVIRONMENT = {"pyvenv.cfg", "conda-meta"}
-_ASIDE = re.compile(
+_NOT_MAIN_CODE = re.compile(
     r"(^|/)(docs?|tests?|testing|benchmarks?|demos?|notebooks?|third[-_]?party|build|dev)/"
     r"|^[^/]*(legacy|deprecated)/|(^|/)(setup|conftest|test_[^/]*|[^/]*_test)\.py$|\.ipynb$"
 )
 # Comments and strings that span lines. Short strings are matched only to be stepped over.
-_PROSE = re.compile(
+_COMMENTS_AND_STRINGS = re.compile(
     r'''"""[^"]*+(?:"(?!"")[^"]*+)*+(?:"""|\Z)|\'\'\'[^']*+(?:'(?!'')[^']*+)*+(?:\'\'\'|\Z)'''
     r"""|#[^\n]*+|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?"""
 )
@@ -63,19 +63,19 @@ class _Notebook(msgspec.Struct):
 
 
 def read_code(root: Path) -> Code:
-    code = Code(files=list(_sources(root)))
+    code = Code(files=list(_find_sources(root)))
     names = [str(path.relative_to(root)) for path in code.files]
-    all_aside = all(map(_ASIDE.search, names))
+    none_is_main = all(map(_NOT_MAIN_CODE.search, names))
     for path, name in zip(code.files, names, strict=True):
-        _search(_text_of(path), name, all_aside or not _ASIDE.search(name), code)
+        _search(_read_source(path), name, none_is_main or not _NOT_MAIN_CODE.search(name), code)
     code.own_modules = _own_modules(code.files, root)
     for found in (code.needed, code.mentioned):
-        for module in code.own_modules | sys.stdlib_module_names | known_imports().built_in:
+        for module in code.own_modules | sys.stdlib_module_names | import_table().built_in:
             found.pop(module, None)
     return code
 
 
-def _sources(root: Path) -> Iterator[Path]:
+def _find_sources(root: Path) -> Iterator[Path]:
     for parent, folders, files in os.walk(root):
         if parent != str(root) and not _SIGNS_OF_AN_ENVIRONMENT.isdisjoint([*folders, *files]):
             folders.clear()
@@ -95,11 +95,11 @@ def _own_modules(files: list[Path], root: Path) -> set[str]:
         own.add(parts[0])
         if path.parent not in packages and path in packages:
             own.add(parts[-1])
-        own.update(part for part in parts if not known_imports().providers(part))
+        own.update(part for part in parts if not import_table().providers(part))
     return own
 
 
-def _text_of(path: Path) -> str:
+def _read_source(path: Path) -> str:
     notebook = path.suffix == ".ipynb"
     try:
         if path.stat().st_size > (MAX_NOTEBOOK_BYTES if notebook else MAX_SOURCE_BYTES):
@@ -114,7 +114,7 @@ def _text_of(path: Path) -> str:
 
 
 def _search(text: str, name: str, is_main: bool, code: Code) -> None:
-    text = "\n" + _PROSE.sub("", text)
+    text = "\n" + _COMMENTS_AND_STRINGS.sub("", text)
     for indent, plain, source in _IMPORT.findall(text):
         for dotted in [source] if source else [part.split()[0] for part in plain.split(",") if part.strip()]:
             module = "google.protobuf" if dotted.startswith("google.protobuf") else dotted.partition(".")[0]
@@ -124,10 +124,10 @@ def _search(text: str, name: str, is_main: bool, code: Code) -> None:
                 code.needed.setdefault(module, name)
     if not is_main:
         return
-    for api in known_imports().removed:
+    for api in import_table().removed:
         if api not in code.removed_apis and re.search(api.pattern, text):
             code.removed_apis[api] = name
-    for feature in known_imports().new:
+    for feature in import_table().new:
         if feature not in code.new_features and re.search(feature.pattern, text):
             code.new_features[feature] = name
     if "tensorflow" in text:

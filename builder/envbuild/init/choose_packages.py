@@ -1,0 +1,242 @@
+"""Chooses the Python packages: those that the project requires, and those that it only imports."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from envbuild.init.choose_framework import framework_of
+from envbuild.init.choose_versions import ChosenVersions
+from envbuild.init.draft import Choice, Draft, DraftRequirement
+from envbuild.init.read.dependency_file import Dependency, DependencyFile
+from envbuild.init.read.merge import applicable, quoted
+from envbuild.init.read.source_code import Code
+from envbuild.init.tables import distribution_table, import_table
+from envbuild.manifest.compose import can_have_nvcc
+from envbuild.manifest.schema import ExtraIndex
+from envbuild.matrix.cuda import is_cuda_wheel
+from envbuild.matrix.frameworks import companions, frameworks, owning
+from envbuild.model.environment import Framework
+from envbuild.model.requirements import matches, pin_of, with_versions
+
+_MOST_NAMES_SHOWN = 12
+
+
+def add_packages(
+    draft: Draft, chosen: ChosenVersions, dep_files: Sequence[DependencyFile], code: Code, *, loosen: bool
+) -> None:
+    own = {canonicalize_name(name) for deps in dep_files for name in deps.own_names}
+    for name, dependency in chosen.merged.requirements.items():
+        if name in own or (owning(name) == chosen.environment.framework and not dependency.requirement.url):
+            continue
+        if why := _reason_to_omit(dependency, chosen, code):
+            draft.left_out.append(f"{quoted(dependency)}: {why}")
+        elif framework := owning(name):
+            _add_for_the_cpu(draft, framework, _draft_entry(dependency, chosen, loosen))
+        else:
+            draft.pip[name] = _draft_entry(dependency, chosen, loosen)
+    for name, entry in _imported(draft, chosen, dep_files, code):
+        if name not in own:
+            pinned = chosen.merged.constraints.get(name)
+            draft.pip[name] = (
+                replace(_draft_entry(pinned, chosen, loosen), inferred=True) if pinned else entry
+            )
+    for name, dependency in chosen.merged.constraints.items():
+        if (
+            name not in draft.pip
+            and not dependency.requirement.url
+            and not _reason_to_omit(dependency, chosen, code)
+        ):
+            entry = _draft_entry(dependency, chosen, loosen)
+            if entry.requirement.specifier:
+                draft.constraints[name] = replace(
+                    entry, requirement=Requirement(f"{name}{entry.requirement.specifier}")
+                )
+    if chosen.moved:
+        _keep_up_with_the_framework(draft, {*draft.pip, *chosen.merged.constraints})
+    _follow_the_framework(draft, chosen)
+    _cap_known_breakage(draft, chosen, code)
+    for name in (*draft.pip, *draft.constraints):
+        draft.add_libraries_of(name)
+    _set_extensions_apart(draft, chosen)
+
+
+def _add_for_the_cpu(draft: Draft, framework: Framework, entry: DraftRequirement) -> None:
+    """Adds a second framework's CPU build: it only loads data or logs, and its CUDA would conflict."""
+    facts = frameworks()[framework]
+    name = next((name for name in facts.distributions if name.endswith("-cpu")), entry.requirement.name)
+    reason = f"{entry.reason}; a second framework, so for the CPU"
+    requirement = Requirement(f"{name}{entry.requirement.specifier}")
+    draft.pip[canonicalize_name(name)] = replace(entry, requirement=requirement, reason=reason, binding=False)
+    if facts.index:
+        index = ExtraIndex(f"{framework}-cpu", facts.index.url.format(build="cpu"), facts.index.packages)
+        draft.indexes[index] = f"{facts.title}'s CPU builds"
+
+
+def _reason_to_omit(dependency: Dependency, chosen: ChosenVersions, code: Code) -> str | None:
+    if (framework := owning(dependency.name)) == chosen.environment.framework:
+        return "the framework comes from the matrix"
+    if framework and code.files and not _is_used(framework, code):
+        return "it is a second framework, and no file imports it"
+    if is_cuda_wheel(dependency.name):
+        return "the matrix chooses the CUDA libraries"
+    return next(
+        (rule.reason for rule in distribution_table().left_out if matches(dependency.name, rule.names)), None
+    )
+
+
+def _is_used(framework: Framework, code: Code) -> bool:
+    """Importing one of its libraries counts: tensorflow_datasets needs TensorFlow without requiring it."""
+    module = frameworks()[framework].module
+    return any(module and name.startswith(module) for name in code.mentioned)
+
+
+def _draft_entry(dependency: Dependency, chosen: ChosenVersions, loosen: bool) -> DraftRequirement:
+    requirement, reason = dependency.requirement, dependency.where
+    if not requirement.url:
+        requirement = with_versions(
+            requirement, re.sub(r"\+(cpu|cu\d+|rocm)[\w.]*", "", str(requirement.specifier))
+        )
+    if chosen.moved and distribution_table().follows_framework(dependency.name) and requirement.specifier:
+        return DraftRequirement(
+            with_versions(requirement, ""),
+            f"{reason} has {requirement.specifier}, for the older framework",
+            False,
+        )
+    return DraftRequirement(requirement, reason, dependency.binding and not loosen and not chosen.moved)
+
+
+def _imported(
+    draft: Draft, chosen: ChosenVersions, dep_files: Sequence[DependencyFile], code: Code
+) -> Iterator[tuple[str, DraftRequirement]]:
+    """Packages that the code imports but nothing requires. With no requirements, nested imports count."""
+    required = set(chosen.merged.requirements)
+    optional = [dependency for deps in dep_files for dependency in deps.optional]
+    offered = {
+        dependency.name: dependency
+        for dependency in applicable(reversed(optional), chosen.environment.python)
+    }
+    unknown = []
+    for module, file in (code.needed if required else code.mentioned | code.needed).items():
+        names = [canonicalize_name(name) for name in import_table().providers(module) or [module]]
+        framework = framework_of(names[0])
+        if required.intersection(names) or owning(names[0]) == chosen.environment.framework:
+            continue
+        if framework not in (None, chosen.environment.framework):
+            draft.left_out.append(f"{names[0]} ({file} imports it): it is, or needs, a second framework")
+        elif extra := next(filter(None, map(offered.get, names)), None):
+            yield (
+                extra.name,
+                DraftRequirement(
+                    extra.requirement, f"{file} imports it; {extra.where}", False, inferred=True
+                ),
+            )
+        elif import_table().providers(module) or names[0] in chosen.merged.constraints:
+            name = next((name for name in names if name in chosen.merged.constraints), names[0])
+            yield name, DraftRequirement(Requirement(name), f"{file} imports {module}", False, inferred=True)
+        elif module in code.needed and not any(names[0] in name for name in required):
+            unknown.append(module)
+            draft.left_out.append(f"{module} ({file} imports it): init does not know its package")
+    if unknown:
+        shown = ", ".join(unknown[:_MOST_NAMES_SHOWN]) + ", ..." * (len(unknown) > _MOST_NAMES_SHOWN)
+        message = f"The code imports {shown}, for which init knows no package."
+        fix = "If training needs one, and no other package brings it, add it under `pip`."
+        draft.report("python-package-conflict", message, fix, "note")
+
+
+def _cap_known_breakage(draft: Draft, chosen: ChosenVersions, code: Code) -> None:
+    """Caps packages whose later releases removed an API that the code uses, or break another package."""
+    environment = chosen.environment
+    for api, file in code.removed_apis.items():
+        cap, reason = Requirement(api.cap), f"{file} uses {api.what}"
+        if framework := owning(cap.name):
+            if framework == environment.framework and environment.version not in cap.specifier:
+                message = f"{reason}, which needs {cap}, so that code will fail on {environment.version}."
+                fix = f"Write {api.instead} in its place." if api.instead else None
+                draft.report("python-package-conflict", message, fix)
+            continue
+        if api.needs:
+            draft.pip.setdefault(
+                api.needs, DraftRequirement(Requirement(api.needs), reason, False, inferred=True)
+            )
+        _cap(draft, cap, api.since, reason)
+    for breakage in distribution_table().broken_by:
+        broken = Requirement(breakage.package)
+        entry = draft.pip.get(broken.name) or draft.constraints.get(broken.name)
+        newer = str(broken.specifier).replace("<", ">=")
+        if entry and (entry.requirement.specifier & newer).is_unsatisfiable():
+            _cap(draft, Requirement(breakage.cap), breakage.since, f"later releases break {broken}")
+
+
+def _cap(draft: Draft, cap: Requirement, since: date, reason: str) -> None:
+    if draft.as_of.value < since:
+        return
+    entries = draft.pip if cap.name in draft.pip else draft.constraints
+    entry = entries.setdefault(cap.name, DraftRequirement(cap, reason, False))
+    versions = entry.requirement.specifier & cap.specifier
+    if (
+        entry.requirement != cap
+        and not entry.requirement.url
+        and not pin_of(entry.requirement)
+        and not versions.is_unsatisfiable()
+    ):
+        capped = with_versions(entry.requirement, versions)
+        entries[cap.name] = replace(
+            entry, requirement=capped, reason=f"{entry.reason}; {reason}", binding=False
+        )
+
+
+def _keep_up_with_the_framework(draft: Draft, named: set[str]) -> None:
+    draft.must_keep_up = [name for name in distribution_table().keep_up_with_framework if name in named]
+    for switch in distribution_table().old_behaviour:
+        if switch.package in draft.must_keep_up and draft.written_on < switch.before:
+            reason = f"{switch.package} behaves as it did when the code was written"
+            draft.variables.setdefault(switch.variable, Choice(switch.value, reason))
+
+
+def _follow_the_framework(draft: Draft, chosen: ChosenVersions) -> None:
+    """Matches companions such as torchvision to the framework, and applies its caps to non-binding pins."""
+    environment = chosen.environment
+    for name, entry in draft.pip.items():
+        companion = companions().get(name)
+        if (
+            companion
+            and companion.strict
+            and companion.framework == environment.framework
+            and not entry.requirement.url
+        ):
+            asked = entry.requirement.specifier if entry.binding else SpecifierSet()
+            version = companion.built_for(Version(environment.version), asked)
+            if version and version != pin_of(entry.requirement):
+                reason = f"{entry.reason}; built for {environment.package} {environment.version}"
+                draft.pip[name] = DraftRequirement(
+                    with_versions(entry.requirement, f"=={version}"), reason, True
+                )
+    for cap in map(Requirement, environment.constraints):
+        for entries in (draft.pip, draft.constraints):
+            held = entries.get(cap.name)
+            if held and not held.binding and (held.requirement.specifier & cap.specifier).is_unsatisfiable():
+                draft.move(cap.name, str(cap.specifier), f"the framework needs {cap}")
+
+
+def _set_extensions_apart(draft: Draft, chosen: ChosenVersions) -> None:
+    """Moves packages that compile against the framework from `pip` to `extensions`."""
+    for name, extension in distribution_table().extensions.items():
+        if not (entry := draft.pip.pop(name, None)):
+            continue
+        if extension.nvcc and not can_have_nvcc(chosen.environment):
+            why = f"it compiles CUDA code, and the nvcc of CUDA {chosen.environment.cuda} is in no package"
+            draft.left_out.append(f"{entry.requirement} ({entry.reason}): {why}")
+            fix = "Add the address of a built wheel under `pip`, or set `base` to a CUDA devel image."
+            draft.report("requirement-changed", f"{name} is left out: {why}.", fix)
+            continue
+        draft.extensions[str(entry.requirement)] = f"{entry.reason}; it compiles against what is installed"
+        if extension.nvcc:
+            draft.nvcc = Choice(True, f"{name} compiles CUDA code")
+        for package in extension.debian:
+            draft.add_debian(package, f"{name} compiles against it")

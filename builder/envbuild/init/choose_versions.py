@@ -1,0 +1,263 @@
+"""Chooses the framework's release and the Python: what the project asks for, or the nearest that can work."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+from packaging.specifiers import SpecifierSet
+from packaging.version import Version
+
+from envbuild.base.errors import EnvbuildError, Fault
+from envbuild.base.findings import Finding, finding
+from envbuild.init.choose_framework import framework_dependency, framework_of
+from envbuild.init.read.dependency_file import Dependency, DependencyFile
+from envbuild.init.read.merge import Merged, merge, quoted
+from envbuild.init.read.source_code import Code
+from envbuild.init.tables import pythons_in_use
+from envbuild.matrix.base_system import image_table
+from envbuild.matrix.candidates import NoBuildForPython
+from envbuild.matrix.fit import fit
+from envbuild.matrix.frameworks import companions, frameworks, owning
+from envbuild.matrix.hosts import Host
+from envbuild.matrix.recipe import libraries_of
+from envbuild.matrix.releases import Build, builds, builds_of
+from envbuild.matrix.resolve import resolve
+from envbuild.model.environment import Base, Environment, Framework
+from envbuild.model.versions import line_of
+
+# How long a release of a framework is the one that people install.
+_CURRENT_FOR = timedelta(days=150)
+LOOSEN = "Or let init move the pins: envbuild init --force --loosen"
+
+
+@dataclass(frozen=True)
+class Criteria:
+    """All that the choice of versions depends on."""
+
+    framework: Framework
+    dep_files: Sequence[DependencyFile]
+    code: Code
+    host: Host
+    day: date
+    loosen: bool
+    python: str | None = None  # Where the index has shown which one has the wheels.
+
+
+@dataclass(frozen=True)
+class ChosenVersions:
+    environment: Environment
+    merged: Merged
+    dependency: Dependency  # On the framework.
+    findings: tuple[Finding, ...]
+    pythons: tuple[str, ...] = ()  # All that the release and the project allow, the best first.
+    python_reason: str = ""
+    moved: str | None = None  # Why this is not the release that the project asks for.
+    tf1_api: bool = False
+    in_nvidia_image: bool = False
+
+
+def choose_versions(criteria: Criteria) -> ChosenVersions:
+    try:
+        wanted = _as_asked(replace(criteria, host=Host()))
+    except Fault as fault:
+        if not _is_older_than_the_tables(criteria):
+            raise
+        why = "the one asked for is older than any GPU build in the tables"
+        return _with_nearest_release(criteria, builds(criteria.framework)[0].version, why, fault)
+    is_tensorflow_1 = criteria.framework == "tensorflow" and wanted.environment.version.startswith("1.")
+    release = Version(wanted.environment.version)
+    if is_tensorflow_1 and not _nearest(replace(criteria, host=Host(criteria.host.gpus)), release, below=2):
+        return _tensorflow_1_on_a_newer_gpu(criteria, wanted)
+    try:
+        chosen = _as_asked(criteria) if criteria.host.is_known else wanted
+    except Fault as fault:
+        if fault.cause != "gpu-arch-unsupported":
+            raise
+        return _with_nearest_release(criteria, release, f"{release} cannot work on {criteria.host}", fault)
+    if chosen.environment.base_kind is Base.CUDA and _nearest(criteria, release):
+        why = f"the CUDA {chosen.environment.cuda} of {chosen.environment.version} is in no package"
+        return _with_nearest_release(criteria, release, why, Fault(why))
+    # An unpinned framework was upgraded for the GPU, so the project's other pins no longer bind.
+    later = Version(chosen.environment.version).release[:2] > release.release[:2]
+    if later:
+        return replace(chosen, moved=f"{release} does not fit {criteria.host}")
+    oldest = _nearest(replace(criteria, host=Host()), Version("0"))
+    if oldest and oldest.line == line_of(str(release)) and _released(chosen.environment) > criteria.day:
+        return replace(chosen, moved=f"no release of {criteria.day} has its CUDA in a package")
+    return chosen
+
+
+def _as_asked(criteria: Criteria, release: Build | None = None) -> ChosenVersions:
+    """The best result for the project's requirements, or for `release`. Markers make it differ by Python."""
+    allowed, reason = _allowed_pythons(criteria)
+    others = [python for python in pythons_in_use() if python not in allowed]
+    failures: list[EnvbuildError] = []
+    for pythons in (allowed, others):
+        outcomes = []
+        for python in pythons:
+            try:
+                outcomes.append(_resolve_for_python(criteria, python, release))
+            except EnvbuildError as error:
+                failures.append(error)
+        if outcomes:
+            ranked = sorted(outcomes, key=lambda chosen: _rank(chosen.environment, criteria.day))
+            usable = [one for one in ranked if one.environment.version == ranked[0].environment.version]
+            best = next((one for one in usable if one.environment.python == criteria.python), usable[0])
+            why = f"{reason}, but the framework has no build for that" if pythons is others else reason
+            if pythons is not allowed or len(allowed) > 1:
+                own = (
+                    "the pins have wheels for it"
+                    if criteria.python
+                    else "it suits the framework and the date"
+                )
+                why = "; ".join(filter(None, [why, own]))
+            return replace(best, pythons=tuple(one.environment.python for one in usable), python_reason=why)
+    # Report any other failure before the lack of a build for one Python.
+    failure = min(failures, key=lambda error: isinstance(error, NoBuildForPython))
+    if isinstance(failure, Fault) and failure.cause == "python-package-conflict":
+        failure.fix = f"{failure.fix} {LOOSEN}"
+    raise failure
+
+
+def _resolve_for_python(criteria: Criteria, python: str, release: Build | None) -> ChosenVersions:
+    merged = merge(criteria.dep_files, python)
+    dependency = framework_dependency(criteria.framework, merged, criteria.code)
+    all_named = {**merged.constraints, **merged.requirements}
+    if release:
+        texts = [f"{release.row.package}=={release.version}"]
+        texts += [
+            name
+            for name in merged.requirements
+            if name in companions() and framework_of(name) == criteria.framework
+        ]
+    else:
+        texts = [str(dependency.requirement)]
+        texts += [
+            str(one.requirement) for one in all_named.values() if _affects_release(one, dependency, criteria)
+        ]
+    resolution = resolve(texts, criteria.host, python, criteria.day)
+    return ChosenVersions(resolution.environment, merged, dependency, resolution.findings)
+
+
+def _affects_release(other: Dependency, dependency: Dependency, criteria: Criteria) -> bool:
+    """Whether a requirement helps to choose the release, or rules one out."""
+    if other.requirement.url or other.name in frameworks()[criteria.framework].distributions:
+        return False
+    if framework := framework_of(other.name):
+        is_binding = other.binding and not criteria.loosen
+        return framework == criteria.framework and (is_binding or not dependency.requirement.specifier)
+    return other.binding and not criteria.loosen and bool(other.requirement.specifier)
+
+
+def _rank(environment: Environment, day: date) -> tuple[object, ...]:
+    """A sort key, best first: the newest release as of `day`, on the newest Python in common use by then."""
+    version = Version(environment.version)
+    released = _released(environment)
+    then = min(day, released + _CURRENT_FOR)
+    in_use_from = pythons_in_use()[environment.python]
+    return (
+        bool(environment.indexes),
+        max(released, day),
+        [-part for part in version.release],
+        in_use_from > then,
+        abs(in_use_from - then),
+    )
+
+
+def _released(environment: Environment) -> date:
+    return builds_of(environment.framework, Version(environment.version))[0].released
+
+
+def _allowed_pythons(criteria: Criteria) -> tuple[list[str], str]:
+    allowed, reasons = list(pythons_in_use()), []
+    limits = [(one.origin, versions) for one in criteria.dep_files for versions in one.python]
+    limits += [(file, SpecifierSet(f">={new.python}")) for new, file in criteria.code.new_features.items()]
+    for origin, versions in limits:
+        agreed = [one for one in allowed if not (versions & f"=={one}.*").is_unsatisfiable()]
+        if agreed and len(agreed) < len(allowed):
+            allowed = agreed
+            reasons.append(f"{origin} asks for {versions}")
+        elif not agreed:
+            reasons.append(f"not {origin}'s {versions}")
+    return allowed, "; ".join(reasons)
+
+
+def _is_older_than_the_tables(criteria: Criteria) -> bool:
+    known = SpecifierSet(f">={builds(criteria.framework)[0].version}")
+    all_named = merge(criteria.dep_files, next(iter(_allowed_pythons(criteria)[0])))
+    own = [
+        one
+        for name, one in (all_named.requirements | all_named.constraints).items()
+        if owning(name) == criteria.framework
+    ]
+    return any((one.requirement.specifier & known).is_unsatisfiable() for one in own)
+
+
+def _nearest(criteria: Criteria, release: Version, below: int = 100) -> Build | None:
+    """The nearest build from `release` on that fits the host and needs no base image."""
+    usable = [
+        (bool(outcome.findings), build.is_variant, build.version, build)
+        for build in builds(criteria.framework)
+        if build.version >= release and build.version.major < below
+        if not build.row.needs_cuda_base and not build.row.last_resort
+        if (outcome := fit(libraries_of(build), criteria.host)).fits is not False
+    ]
+    if not usable:
+        return None
+    first = min(usable, key=lambda one: one[:3])[3]
+    if frameworks()[criteria.framework].patches_remove_apis:
+        return first
+    return max((one[3] for one in usable if one[3].row is first.row), key=lambda build: build.version)
+
+
+def _with_nearest_release(criteria: Criteria, release: Version, why: str, fault: Fault) -> ChosenVersions:
+    """Replaces a release that cannot work, and warns of it. Raises `fault` if no other works."""
+    nearest = _nearest(criteria, release)
+    if not nearest:
+        raise fault
+    if criteria.framework == "tensorflow" and release.major == 1 and nearest.version.major > 1:
+        return _tensorflow_1_on_a_newer_gpu(
+            criteria, _as_asked(replace(criteria, host=Host()), _last_tensorflow_1(criteria))
+        )
+    chosen = _as_asked(criteria, nearest)
+    message = f"{nearest.title} takes the place of {quoted(chosen.dependency)}: {why}."
+    fix = "If the code does not run on it, change `framework` in envbuild.yaml."
+    changed = finding("requirement-changed", message, fix, severity="warning")
+    return replace(chosen, moved=why, findings=(changed, *chosen.findings))
+
+
+def _last_tensorflow_1(criteria: Criteria) -> Build:
+    return max(
+        (build for build in builds(criteria.framework) if build.version.major == 1),
+        key=lambda one: one.version,
+    )
+
+
+def _tensorflow_1_on_a_newer_gpu(criteria: Criteria, wanted: ChosenVersions) -> ChosenVersions:
+    """NVIDIA's image if the code needs tf.contrib; otherwise TensorFlow 2 with version 1's API."""
+    why = f"TensorFlow 1's CUDA 10 cannot serve {Host(criteria.host.gpus)}"
+    if criteria.code.tf_contrib:
+        image = image_table().tensorflow_1
+        outcome = fit([image.library], criteria.host)
+        if error := next((one for one in outcome.findings if one.severity == "error"), None):
+            raise Fault(
+                f"{why}, and {image.reference} does not fit either. {error.message}",
+                error.fix,
+                cause=error.cause,
+            )
+        chosen = _as_asked(replace(criteria, host=Host()), _last_tensorflow_1(criteria))
+        message = (
+            f"{why}, and {criteria.code.tf_contrib} uses tf.contrib, which TensorFlow 2 lacks. "
+            f"So the base is NVIDIA's own TensorFlow 1.15, {image.reference}. It has not been tried by us."
+        )
+        fix = "Run `envbuild validate .` on the GPU before you trust it."
+        findings = (finding("unbuilt-row", message, fix, severity="warning"), *outcome.findings)
+        merged = merge(criteria.dep_files, image.python)
+        return replace(chosen, merged=merged, findings=findings, moved=why, in_nvidia_image=True)
+    nearest = _nearest(criteria, Version("2"))
+    # With no such release, this raises the reason.
+    chosen = _as_asked(criteria, nearest or _last_tensorflow_1(criteria))
+    message = f"{why}. TensorFlow {chosen.environment.version} takes its place, "
+    message += "and `import tensorflow` gives version 1's API and behaviour."
+    changed = finding("requirement-changed", message, severity="warning")
+    return replace(chosen, findings=(changed, *chosen.findings), moved=why, tf1_api=True)

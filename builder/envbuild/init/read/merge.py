@@ -1,0 +1,102 @@
+"""Merges all that the dependency files say about a package into one requirement."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from packaging.requirements import Requirement
+
+from envbuild.base.errors import BadInput
+from envbuild.init.read.dependency_file import Dependency, DependencyFile
+from envbuild.init.tables import distribution_table
+from envbuild.model.requirements import holds_in_image, pin_of, with_versions
+
+
+@dataclass
+class Merged:
+    requirements: dict[str, Dependency] = field(default_factory=dict)
+    constraints: dict[str, Dependency] = field(default_factory=dict)  # On what nothing requires outright.
+    disagreements: list[str] = field(default_factory=list)
+
+
+def merge(dep_files: Sequence[DependencyFile], python: str) -> Merged:
+    by_package: dict[str, list[Dependency]] = defaultdict(list)
+    required: dict[str, None] = {}
+    for deps in dep_files:
+        own: dict[str, list[Dependency]] = defaultdict(list)
+        for dependency in applicable(deps.requirements, python):
+            own[dependency.name].append(dependency)
+            required[dependency.name] = None
+        for dependency in applicable(deps.constraints, python):
+            own[dependency.name].append(dependency)
+        for name, group in own.items():
+            combined, overruled = combine(group)
+            if contradiction := next((one for one in overruled if one.binding), None):
+                raise BadInput(
+                    f"The pins of {name} conflict: {quoted(combined)} and {quoted(contradiction)}.",
+                    "Remove or loosen one of them, then run init again.",
+                    cause="python-package-conflict",
+                )
+            by_package[name].append(combined)
+    merged = Merged()
+    for name in required | dict.fromkeys(by_package):
+        combined, overruled = combine(by_package[name])
+        merged.disagreements += [disagreement(combined, loser) for loser in overruled]
+        if overruled:
+            combined = replace(combined, where=f"{combined.where}, which wins over {quoted(overruled[0])}")
+        (merged.requirements if name in required else merged.constraints)[name] = combined
+    return merged
+
+
+def combine(dependencies: Sequence[Dependency]) -> tuple[Dependency, list[Dependency]]:
+    """The narrowest requirement that they agree on, and those overruled by an earlier or a binding one."""
+    combined, *rest = sorted(dependencies, key=lambda dependency: not dependency.binding)
+    overruled = []
+    for dependency in rest:
+        ours, theirs = combined.requirement, dependency.requirement
+        versions = ours.specifier & theirs.specifier
+        if versions.is_unsatisfiable() or (theirs.url and combined.binding and pin_of(ours)):
+            overruled.append(dependency)
+            continue
+        if theirs.url and (not ours.url or not dependency.binding):
+            combined = dependency
+        elif not ours.url and theirs.specifier and not pin_of(ours):
+            narrowed = with_versions(ours, theirs.specifier if pin_of(theirs) else versions)
+            combined = replace(dependency, requirement=narrowed)
+        if extras := (ours.extras | theirs.extras) - combined.requirement.extras:
+            combined = replace(combined, requirement=Requirement(str(combined.requirement)))
+            combined.requirement.extras |= extras
+    return combined, overruled
+
+
+def quoted(dependency: Dependency) -> str:
+    return f"{dependency.requirement} ({dependency.where})"
+
+
+def disagreement(winner: Dependency, loser: Dependency) -> str:
+    return f"{quoted(winner)} wins over {quoted(loser)}."
+
+
+def applicable(dependencies: Iterable[Dependency], python: str) -> Iterable[Dependency]:
+    """Those whose markers hold in the image, less the markers, and with mistaken names corrected."""
+    for dependency in dependencies:
+        requirement = dependency.requirement
+        meant = distribution_table().meant.get(dependency.name)
+        if not holds_in_image(requirement.marker, python, dependency.where):
+            continue
+        if meant and not requirement.url:
+            # sklearn==0.0 is the version of a placeholder.
+            versions = (
+                ""
+                if pin_of(requirement) in ("0.0", "0.0.0") or ".post" in str(requirement)
+                else requirement.specifier
+            )
+            yield Dependency(
+                Requirement(f"{meant}{versions}"), f"{dependency.where} (as {requirement.name})", False
+            )
+        elif requirement.marker:
+            yield replace(
+                dependency, requirement=Requirement(str(requirement).removesuffix(f"; {requirement.marker}"))
+            )
+        else:
+            yield dependency

@@ -1,1 +1,0 @@
-"""One reader for each kind of manifest that projects come with. None runs the project's code."""
