@@ -10,8 +10,7 @@ from envbuild.base.errors import BadInput, CannotDo, EnvbuildError, Fault
 from envbuild.base.paths import MATRICES
 from envbuild.base.terminal import say
 from envbuild.check.on_host import find_python
-from envbuild.cli.output import show
-from envbuild.probe.text import table
+from envbuild.cli.output import show, table
 from gpu_check.results_file import read_results
 from gpu_check.running import plan, run_all
 from gpu_check.steps import run_step

@@ -3,13 +3,14 @@
 import os
 import sys
 import unittest
+from collections.abc import Sequence
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import NoReturn
 
 from envbuild.base.errors import EnvbuildError
-from envbuild.base.findings import finding
-from envbuild.cli.output import finish
+from envbuild.base.findings import Finding, finding, is_ok
+from envbuild.cli.output import finish, print_json
 from gpu_check import CHECKOUT
 
 SOAK_SECONDS = 30
@@ -19,14 +20,19 @@ def run_step(name: str, python: Path, framework: str) -> None:
     try:
         _STEPS[name](python, framework)
     except EnvbuildError as error:
-        finish(True, [finding(error.cause, error.message, error.fix)])
+        _finish([finding(error.cause, error.message, error.fix)])
+
+
+def _finish(findings: Sequence[Finding], **fields: object) -> NoReturn:
+    print_json(findings, fields)
+    sys.exit(0 if is_ok(findings) else 1)
 
 
 def _check(python: Path, framework: str, soak_seconds: int = 0) -> NoReturn:
     from envbuild.check.on_host import ProbeOptions, run_probe
 
     report = run_probe(python, ProbeOptions(soak_seconds=soak_seconds, framework=framework))
-    finish(True, report.findings, **report.fields())
+    _finish(report.findings, **report.fields())
 
 
 def _soak(python: Path, framework: str) -> NoReturn:
@@ -36,7 +42,7 @@ def _soak(python: Path, framework: str) -> NoReturn:
 def _doctor(python: Path, framework: str) -> None:
     from envbuild.cli.doctor import doctor
 
-    doctor(python=str(python), framework=framework, engines=False, as_json=True)
+    finish(doctor(python=str(python), framework=framework, engines=False), as_json=True)
 
 
 def _memory(python: Path, framework: str) -> None:
@@ -44,7 +50,7 @@ def _memory(python: Path, framework: str) -> None:
     from envbuild.cli.memory import memory
 
     network = {"layers": 3, "cells": 512, "features": 80, "bidirectional": True, "sequence_frames": 500}
-    memory(**network, size="4GB", measure=True, python=str(python), as_json=True)
+    finish(memory(**network, size="4GB", measure=True, python=str(python)), as_json=True)
 
 
 def _tests(python: Path, framework: str) -> NoReturn:
@@ -62,7 +68,7 @@ def _tests(python: Path, framework: str) -> NoReturn:
         )
         for test, text in done.failures + done.errors
     ]
-    finish(True, failed, tests=done.testsRun, skipped=[test.id() for test, _ in done.skipped])
+    _finish(failed, tests=done.testsRun, skipped=[test.id() for test, _ in done.skipped])
 
 
 _STEPS = {"check": _check, "doctor": _doctor, "soak": _soak, "memory": _memory, "tests": _tests}

@@ -101,7 +101,7 @@ def test_causes_that_the_log_cannot_tell_apart_are_ranked_with_the_next_step():
 def test_the_fix_names_the_environment_for_the_version_and_host_in_the_log():
     log = b"tensorflow-gpu==1.15.5\nDriver Version: 440.33\nRTX 2070\nImportError: libcudnn.so.7: cannot open"
     found = examine(io.BytesIO(log))
-    assert str(found.stack) == "TensorFlow 1.15.5, GeForce RTX 2070 (7.5), driver 440.33"
+    assert str(found.versions) == "TensorFlow 1.15.5, GeForce RTX 2070 (7.5), driver 440.33"
     assert "envbuild build tf1.15-cu10.0" in found.findings[0].fix
 
 

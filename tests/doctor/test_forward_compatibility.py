@@ -42,7 +42,7 @@ def test_packages_are_judged_by_the_library_in_use(monkeypatch, starts, judged_b
     monkeypatch.setattr(checks, "audit_python", lambda _, host: [finding("not-checked", host.driver)])
     gpus = (GpuFound(0, "Tesla T4", "7.5"),) if starts else ()
     cuda = ProbeReport(starts, (), None, (), driver=DriverFound("535.104.05", "12.2"), gpus=gpus)
-    assert checks.audit_link(Path(sys.executable), cuda).findings[0].message == judged_by
+    assert checks.check_packages(Path(sys.executable), cuda).findings[0].message == judged_by
 
 
 def test_a_package_that_would_help_is_offered(monkeypatch, tmp_path):
@@ -51,7 +51,7 @@ def test_a_package_that_would_help_is_offered(monkeypatch, tmp_path):
     )
     monkeypatch.setattr(checks, "detect_host", lambda: HOST)
     monkeypatch.setattr(checks, "audit_python", lambda *_: [finding("driver-too-old", "It needs 525.")])
-    [found] = checks.audit_link(Path(sys.executable), ProbeReport(False, (), None, ())).findings
+    [found] = checks.check_packages(Path(sys.executable), ProbeReport(False, (), None, ())).findings
     assert str(folder) in found.fix
 
 

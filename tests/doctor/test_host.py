@@ -7,9 +7,9 @@ import pynvml
 import pytest
 
 from envbuild.base.findings import finding
-from envbuild.doctor.checks import patience
-from envbuild.doctor.engines import cdi_link, docker_link
-from envbuild.doctor.gpus import Card, card_link
+from envbuild.doctor.checks import probe_options
+from envbuild.doctor.engines import cdi_check, docker_check
+from envbuild.doctor.gpus import Card, card_check
 from envbuild.doctor.kernel import Kernel
 from envbuild.doctor.report import HostCheck, findings_of, summary
 
@@ -113,7 +113,7 @@ def test_only_the_cards_own_events_fail_a_working_host(tmp_path, log, status):
     ],
 )
 def test_a_cards_health(readings, expected):
-    findings = card_link(Card(1, "Tesla T4", **readings)).findings
+    findings = card_check(Card(1, "Tesla T4", **readings)).findings
     assert [(one.cause, one.severity) for one in findings] == expected
     assert all("GPU 1" in one.message and "`" in one.fix for one in findings)
 
@@ -122,19 +122,23 @@ def test_the_checks_get_more_time_where_the_driver_has_to_compile():
     compiling = HostCheck(
         "packages", "", (finding("compiled-at-start", "It has PTX only.", severity="warning"),)
     )
+
+    def patience(checks):
+        return [flag for flag in probe_options(checks).flags if flag != "--json"]
+
     assert (patience([HostCheck("card", "")]), patience([compiling])) == ([], ["--timeout=1800"])
 
 
 def test_docker_needs_a_runtime_a_hook_or_cdi_that_it_reads():
-    assert docker_link({"Runtimes": {"nvidia": {}}}, has_cdi=False, has_hook=False).status == "pass"
-    assert docker_link({}, has_cdi=False, has_hook=True).status == "pass"
-    assert docker_link({"CDISpecDirs": ["/etc/cdi"]}, has_cdi=True, has_hook=False).status == "pass"
-    assert docker_link({"Runtimes": {"runc": {}}}, has_cdi=True, has_hook=False).status == "warn"
+    assert docker_check({"Runtimes": {"nvidia": {}}}, has_cdi=False, has_hook=False).status == "pass"
+    assert docker_check({}, has_cdi=False, has_hook=True).status == "pass"
+    assert docker_check({"CDISpecDirs": ["/etc/cdi"]}, has_cdi=True, has_hook=False).status == "pass"
+    assert docker_check({"Runtimes": {"runc": {}}}, has_cdi=True, has_hook=False).status == "warn"
 
 
 def test_cdi_goes_stale_with_an_upgrade():
     spec = "hostPath: /usr/lib/libcuda.so.535.104.05\nlink: libcuda.so.1"
-    assert [cdi_link(spec, driver).status for driver in ("535.104.05", "550.54.15")] == ["pass", "warn"]
+    assert [cdi_check(spec, driver).status for driver in ("535.104.05", "550.54.15")] == ["pass", "warn"]
 
 
 def test_the_summary_keeps_versions_and_loses_what_is_private(monkeypatch):

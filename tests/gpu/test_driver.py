@@ -4,19 +4,19 @@ import os
 import unittest
 from unittest import mock
 
-from envbuild.check.on_host import survey_driver
+from envbuild.check.on_host import query_driver
 from envbuild.matrix.hosts import detect_host, parse_gpu
 from envbuild.model.versions import numbers
 
 
-def survey_with(visible):
+def query_with(visible):
     with mock.patch.dict(os.environ, CUDA_VISIBLE_DEVICES=visible):
-        return survey_driver()
+        return query_driver()
 
 
 class Driver(unittest.TestCase):
     def setUp(self):
-        self.cuda, self.host = survey_driver(), detect_host()
+        self.cuda, self.host = query_driver(), detect_host()
         self.assertTrue(self.cuda.gpus, "CUDA finds no GPU.")
 
     def test_cuda_and_nvml_give_a_gpu_the_same_uuid_and_capability(self):
@@ -35,10 +35,10 @@ class Driver(unittest.TestCase):
 
     def test_a_uuid_selects_its_gpu(self):
         last = self.cuda.gpus[-1]
-        self.assertEqual([gpu.uuid for gpu in survey_with(last.uuid).gpus], [last.uuid])
+        self.assertEqual([gpu.uuid for gpu in query_with(last.uuid).gpus], [last.uuid])
 
     def test_a_variable_that_hides_the_gpu_is_blamed_and_the_gpu_is_named(self):
-        hidden = survey_with("-1")
+        hidden = query_with("-1")
         self.assertEqual([one.cause for one in hidden.findings], ["gpu-not-exposed"])
         self.assertIn("CUDA_VISIBLE_DEVICES", hidden.findings[0].message)
         self.assertIn(self.cuda.gpus[0].name, hidden.findings[0].message)

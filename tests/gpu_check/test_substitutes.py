@@ -31,7 +31,7 @@ logs = [path.read_bytes() for path in sorted(Path({str(ROOT)!r}).glob("tests/dia
 logs += [b"NVRM: Xid (PCI:0000:3b:00): 79, pid=1, GPU has fallen off the bus.", b"nvidia: loading module"]
 environments = [catalogue.described(name) for name in catalogue.shipped()]
 print(msgspec.json.encode({{
-    "briefings": [json.loads(probe_config(one)) for one in (None, environments[0])],
+    "configs": [json.loads(probe_config(one)) for one in (None, environments[0])],
     "tables": [environments, gpus.cards(), recorded_runs.runs()],
     "diagnoses": [diagnose(io.BytesIO(log)) for log in logs],
 }}).decode())
@@ -70,7 +70,7 @@ def test_the_start_of_packed_ptx_is_read_alike(piece, repeats, limit):
     assert ZSTANDARD["ZstdDecompressor"]().stream_reader(packed).read(limit) == (piece * repeats)[:limit]
 
 
-def test_tables_briefings_and_diagnoses_are_the_same(bare_python):
+def test_tables_configs_and_diagnoses_are_the_same(bare_python):
     real = json.loads(subprocess.check_output([sys.executable, "-c", ANSWERS]))
     assert any(real["diagnoses"])
     assert json.loads(subprocess.check_output([bare_python, "-B", "-c", WITH_SUBSTITUTES + ANSWERS])) == real

@@ -74,7 +74,8 @@ def test_a_trial_that_fails_is_diagnosed(tmp_path):
 
 
 @pytest.mark.parametrize("row", (Path(__file__).parent / "peaks.csv").read_text().split()[1:])
-def test_the_pytorch_estimate_is_near_the_peak_measured_on_an_h100(row):
+def test_the_pytorch_estimate_stays_near_the_h100_peaks_that_it_was_fitted_to(row):
+    """Guards against regression only. The formula was fitted to these rows, so none is held out."""
     layers, cells, features, bidirectional, outputs, sequence_frames, batch, peak = map(int, row.split(","))
     uses = TOOLKITS["pytorch"].uses(Topology(layers, cells, features, bool(bidirectional), outputs, 1))
     estimate = sum(use.at(sequence_frames * batch) for use in uses)

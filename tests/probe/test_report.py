@@ -1,4 +1,4 @@
-"""The briefing that goes into the probe, and the report that comes out."""
+"""The config that goes into the probe, and the report that comes out."""
 
 import ast
 import json
@@ -21,7 +21,7 @@ from envbuild.matrix.frameworks import frameworks
 from envbuild.matrix.gpus import capabilities
 from envbuild.matrix.hosts import Gpu, Host
 from envbuild.probe import backends, cudnn_log
-from envbuild.probe.briefing import Briefing
+from envbuild.probe.config import Config
 from envbuild.probe.runner import Runner
 from envbuild.probe.soak import Tally, judge
 from tests.support.made_up_framework import install
@@ -31,7 +31,7 @@ SOURCES = sorted(Path(envbuild.probe.__file__).parent.rglob("*.py"))
 
 def briefed(folder, name=None):
     (folder / "briefing.json").write_bytes(probe_config(name and environment(name)))
-    return Briefing(str(folder / "briefing.json"))
+    return Config(str(folder / "briefing.json"))
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)
@@ -55,7 +55,7 @@ def test_every_framework_has_a_back_end():
 
 
 @pytest.mark.parametrize("name", shipped())
-def test_the_briefing_gives_the_verdict_of_the_fit_rule(tmp_path, name):
+def test_the_config_gives_the_verdict_of_the_fit_rule(tmp_path, name):
     told, libraries = briefed(tmp_path, name), environment(name).libraries
     for cuda, toolkit in toolkits().items():
         branch = toolkit.driver.partition(".")[0]

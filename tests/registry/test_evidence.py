@@ -7,8 +7,8 @@ import pytest
 
 from envbuild.base.findings import finding
 from envbuild.check.report import Check, GpuFound, nothing_ran
-from envbuild.cli.evidence import evidence_findings, evidence_text
-from envbuild.evidence.attachments import LOCK_TYPE, RESULT_TYPE, SBOM_TYPE, read_evidence
+from envbuild.cli.evidence import evidence_text
+from envbuild.evidence.attachments import LOCK_TYPE, RESULT_TYPE, SBOM_TYPE, evidence_findings, read_evidence
 from envbuild.evidence.results import passed_on_a_gpu, read_result_documents, read_results, record_results
 from envbuild.manifest.target import Name
 from envbuild.matrix.hosts import parse_host

@@ -15,7 +15,7 @@ from envbuild.matrix.hosts import Gpu, Host
 from envbuild.matrix.log_rules import log_rules
 from envbuild.model.environment import Environment, GpuLibrary
 from envbuild.model.versions import numbers
-from envbuild.probe.briefing import DRIVER, GPU
+from envbuild.probe.config import DRIVER, GPU
 
 PROBE_FOLDER = Path(probe.__file__).parent
 

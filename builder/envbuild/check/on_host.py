@@ -12,10 +12,11 @@ from pathlib import Path
 import msgspec
 
 from envbuild.base.errors import BadInput
+from envbuild.base.process import log_command, log_output, run_program
 from envbuild.check.config import PROBE_FOLDER, probe_config
 from envbuild.check.report import ProbeReport, parse_probe_report
 from envbuild.matrix.hosts import Host
-from envbuild.probe.briefing import Briefing
+from envbuild.probe.config import Config
 from envbuild.probe.gpus import find_gpus
 from envbuild.probe.report import Report
 from envbuild.probe.runner import STEP_SECONDS_WITH_JIT, Runner
@@ -49,11 +50,11 @@ class ProbeOptions:
         )
 
 
-def survey_driver() -> ProbeReport:
+def query_driver() -> ProbeReport:
     """Starts CUDA in a child process, which a broken driver may crash or hang."""
     report = Report("gpu", None)
     with _config_file() as path:
-        find_gpus(Runner(Briefing(str(path)), str(path.parent), None), report)
+        find_gpus(Runner(Config(str(path)), str(path.parent), None), report)
     return msgspec.convert(report.as_json(), ProbeReport)
 
 
@@ -71,6 +72,7 @@ def run_probe(python: Path, options: ProbeOptions) -> ProbeReport:
     }
     with _config_file() as path:
         command = [str(python), str(PROBE_FOLDER), f"--briefing={path}", *options.flags]
+        log_command(command)
         with subprocess.Popen(
             command, env=variables, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         ) as child:
@@ -78,6 +80,7 @@ def run_probe(python: Path, options: ProbeOptions) -> ProbeReport:
                 stdout, stderr = child.communicate()
             finally:
                 child.terminate()  # Unlike a kill, this lets it stop its workers.
+    log_output((stderr + stdout).decode(errors="replace"))
     return parse_probe_report((stdout or stderr).decode(errors="replace"))
 
 
@@ -114,10 +117,7 @@ def started_by(python: Path) -> Path:
     """The interpreter itself, where `python` may be a script that starts one, as pyenv's are."""
     question = "import sys; assert sys.version_info >= (3, 6); print(sys.executable)"
     with suppress(OSError, subprocess.SubprocessError):
-        command = [str(python), "-B", "-c", question]
-        answer = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=60
-        )
-        if (real := Path(os.fsdecode(answer.stdout).strip().rpartition("\n")[2])).is_file():
+        answer = run_program([python, "-B", "-c", question], timeout=60, errors="surrogateescape")
+        if not answer.returncode and (real := Path(answer.stdout.strip().rpartition("\n")[2])).is_file():
             return real
     raise BadInput(f"{python} does not start as Python 3.6 or newer.", f"Try `{python} --version`.")

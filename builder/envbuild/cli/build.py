@@ -1,17 +1,23 @@
-"""lock, render, build and prune."""
+"""`lock`, `render`, `build`, `audit` and `prune`."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from envbuild.base.errors import BadInput
-from envbuild.base.findings import Finding, by_severity, is_ok
+from envbuild.base.findings import by_severity, is_ok
 from envbuild.base.permissions import permissions
 from envbuild.base.terminal import size_text
-from envbuild.cli.options import Env, Json, Locked
-from envbuild.cli.output import Force, achieved, finish, show
+from envbuild.cli.options import Driver, Env, Force, Gpu, Json, Locked, Target
+from envbuild.cli.output import CommandResult, Fields, partial_result, show, table
+
+if TYPE_CHECKING:
+    from envbuild.model.environment import GpuLibrary
+    from envbuild.oci.spec import Image
+    from envbuild.workflows.build import Built, Delivery
 
 Base = Annotated[
     str | None, Option(metavar="IMAGE", help="Build on this image, in place of Debian from its packages.")
@@ -23,6 +29,19 @@ class Engine(StrEnum):
     docker = "docker"
 
 
+class LockResult(CommandResult):
+    path: Path
+    changes: Sequence[str]
+    sizes: list[int]  # Of the packages.
+
+    def fields(self) -> Fields:
+        return {"path": str(self.path), "changes": self.changes}
+
+    def text(self) -> str:
+        total = f"{self.path}: {len(self.sizes)} packages, {size_text(sum(self.sizes))}"
+        return "\n".join([*self.changes, total])
+
+
 def lock(
     env: Env,
     upgrade: Annotated[bool, Option("--upgrade", help="Solve afresh, and show what moved.")] = False,
@@ -31,8 +50,7 @@ def lock(
         Option("--check", help="Write nothing. Exit 1 if the lock is stale, or a file is no longer served."),
     ] = False,
     locked: Locked = False,
-    as_json: Json = False,
-) -> None:
+) -> LockResult:
     """Pin every package by hash. A lock that still matches is left as it is.
 
     Example: envbuild lock . --upgrade
@@ -52,8 +70,14 @@ def lock(
 
         findings += vanished_files(project, result.lock)
     sizes = [package.size for _, package in result.lock.installed()]
-    text = "\n".join([*result.changes, f"{result.path}: {len(sizes)} packages, {size_text(sum(sizes))}"])
-    finish(as_json, findings, text, path=str(result.path), changes=result.changes)
+    return LockResult(result.path, result.changes, sizes, findings=findings)
+
+
+class RenderResult(CommandResult):
+    path: str
+
+    def text(self) -> str:
+        return f"Wrote {self.path}. Build it with: docker build {self.path}"
 
 
 def render(
@@ -62,8 +86,7 @@ def render(
     base: Base = None,
     force: Force = False,
     locked: Locked = False,
-    as_json: Json = False,
-) -> None:
+) -> RenderResult:
     """Write a self-contained context for plain `docker build`.
 
     Example: envbuild render tf1.15-cu10.0 -o context && docker build context
@@ -72,7 +95,21 @@ def render(
     from envbuild.workflows.render import render_context
 
     render_context(load_project(env), output, base, force=force)
-    finish(as_json, text=f"Wrote {output}. Build it with: docker build {output}", path=str(output))
+    return RenderResult(str(output))
+
+
+class ImagesResult(CommandResult):
+    """The result of `build`, and what `push` and `pull` have in common with it."""
+
+    images: list[Fields]
+
+    @staticmethod
+    def fields_on_failure() -> Fields:
+        return {"images": []}
+
+
+def image_json(name: str, image: "Image") -> Fields:
+    return {"name": name, "digest": image.digest, "size": image.size}
 
 
 def build(
@@ -96,14 +133,13 @@ def build(
     force: Force = False,
     locked: Locked = False,
     as_json: Json = False,
-) -> None:
+) -> ImagesResult:
     """Build images and audit them.
 
     Example: envbuild build tf1.15-cu10.0
     """
     from envbuild.manifest.project import load_project
     from envbuild.matrix.catalogue import shipped
-    from envbuild.model.image_paths import local_tag
     from envbuild.workflows.build import Delivery, build_and_deliver
 
     if not (names := list(dict.fromkeys([*(envs or ()), *(shipped() if everything else ())]))):
@@ -114,24 +150,36 @@ def build(
 
         load = answers()
     delivery = Delivery(bool(load), oci, push, force)
-    findings: list[Finding] = []
-    images: list[dict[str, object]] = []
-    achieved["images"] = images
-    for project in projects:
-        built = build_and_deliver(project, delivery, engine=engine, base=base, fresh=no_cache)
-        findings += built.findings
-        images.append({"name": built.name, "digest": built.image.digest, "size": built.image.size})
-        went = [f"in Docker as {local_tag(built.name)}"] if load else []
-        went += [f"in {oci}"] if oci else []
-        went += [f"pushed as {push}:{built.name}"] if push else []
-        outcome = (
-            f"audited, {', '.join(went) or 'kept in the store'}"
-            if is_ok(built.findings)
-            else "failed its audit"
-        )
-        if not as_json:
-            show(f"{built.name}: {size_text(built.image.size)}, {outcome}\n  {built.image.digest}")
-    finish(as_json, by_severity(findings), images=images)
+    result = ImagesResult([])
+    with partial_result(result):
+        for project in projects:
+            built = build_and_deliver(project, delivery, engine=engine, base=base, fresh=no_cache)
+            result.images.append(image_json(built.name, built.image))
+            result.findings = by_severity([*result.findings, *built.findings])
+            if not as_json:  # Each as soon as it is built, since the next may take minutes.
+                show(_built_text(built, delivery))
+    return result
+
+
+def _built_text(built: "Built", delivery: "Delivery") -> str:
+    from envbuild.model.image_paths import local_tag
+
+    places = [f"in Docker as {local_tag(built.name)}"] if delivery.load else []
+    places += [f"in {delivery.layout}"] if delivery.layout else []
+    places += [f"pushed as {delivery.repository}:{built.name}"] if delivery.repository else []
+    outcome = (
+        f"audited, {', '.join(places) or 'kept in the store'}"
+        if is_ok(built.findings)
+        else "failed its audit"
+    )
+    return f"{built.name}: {size_text(built.image.size)}, {outcome}\n  {built.image.digest}"
+
+
+class PruneResult(CommandResult):
+    freed: int
+
+    def text(self) -> str:
+        return f"Freed {size_text(self.freed)}."
 
 
 def prune(
@@ -141,8 +189,7 @@ def prune(
     days: Annotated[int, Option(min=0, help="Drop images that were last built or pulled longer ago.")] = 30,
     downloads: Annotated[bool, Option("--downloads", help="Empty the download cache too.")] = False,
     everything: Annotated[bool, Option("--all", help="Drop every image and download.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> PruneResult:
     """Free the store of layers that no image uses. Home folders, locks and validation results stay.
 
     Example: envbuild prune --all
@@ -150,4 +197,44 @@ def prune(
     from envbuild.workflows.prune import prune_home
 
     freed = prune_home(names or (), 0 if everything else days, downloads=downloads or everything)
-    finish(as_json, text=f"Freed {size_text(freed)}.", freed=freed)
+    return PruneResult(freed)
+
+
+class AuditResult(CommandResult):
+    digest: str
+    libraries: Sequence["GpuLibrary"]
+
+    def text(self) -> str:
+        rows = [
+            (one.name, one.cuda, " ".join(one.sass) or "-", " ".join(one.ptx) or "-")
+            for one in self.libraries
+        ]
+        parts = [table([("LIBRARY", "CUDA", "MACHINE CODE", "PTX"), *rows])] if rows else []
+        return "\n\n".join(parts if self.findings else [*parts, "No fault found."])
+
+
+def audit(
+    target: Target,
+    gpu: Gpu = None,
+    driver: Driver = None,
+    locked: Locked = False,
+) -> AuditResult:
+    """Find mismatches by reading an image. Nothing from it is run.
+
+    Checks whose files are on disk, the libraries that would load, cuDNN, stub drivers and broken
+    requirements. With --gpu and --driver, or on a host that has a GPU, it also checks the GPU code
+    in the libraries and the driver that they need.
+
+    Example: envbuild audit my-image:latest --gpu "RTX 3090" --driver 470.57
+    """
+    from envbuild.audit import read_survey
+    from envbuild.matrix import hosts
+    from envbuild.oci.store import Store
+    from envbuild.workflows.targets import image_of
+
+    permissions.run_package_code = False
+    host = hosts.choose_host(gpu, driver)
+    store = Store()
+    image = image_of(target, store)
+    survey = read_survey(image, store)
+    return AuditResult(image.digest, survey.libraries, findings=survey.against(host))

@@ -1,15 +1,46 @@
 """`envbuild doctor`."""
 
-import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from envbuild.base.errors import Fault
 from envbuild.base.findings import is_ok
-from envbuild.cli.options import Json
-from envbuild.cli.output import finish, show
-from envbuild.probe.text import table
+from envbuild.cli.output import CommandResult, Fields, probe_table, show, table
+
+if TYPE_CHECKING:
+    from envbuild.doctor.checks import Checkup
+
+
+class DoctorResult(CommandResult):
+    checkup: "Checkup"
+    as_bug_report: bool
+
+    def fields(self) -> Fields:
+        checks, report = self.checkup.checks, self.checkup.report
+        return {
+            "links": [{"name": one.name, "status": one.status, "detail": one.detail} for one in checks],
+            **(report.fields() if report else {}),
+            **({"bug_report": self._bug_report()} if self.as_bug_report else {}),
+        }
+
+    def text(self) -> str:
+        text = table((one.status, one.name, one.detail) for one in self.checkup.checks)
+        if (report := self.checkup.report) and (report.device or report.soak):
+            text += f"\n\n{probe_table(report)}"
+        elif not report and is_ok(self.findings):
+            text += "\n\nNo fault in the host. To prove that training works, add --python PATH."
+        return text
+
+    def print_text(self) -> None:
+        if self.as_bug_report:
+            show(self._bug_report())
+        else:
+            super().print_text()
+
+    def _bug_report(self) -> str:
+        from envbuild.doctor.report import bug_report
+
+        return bug_report(self.text(), self.checkup.findings)
 
 
 def doctor(
@@ -30,8 +61,7 @@ def doctor(
     bug_report: Annotated[
         bool, Option("--bug-report", help="Print a summary with no secrets, paths, or user or host names.")
     ] = False,
-    as_json: Json = False,
-) -> None:
+) -> DoctorResult:
     """Check this host, and a Python outside any container.
 
     It goes from the card up, and the first broken link leads. Nothing is installed or changed.
@@ -41,26 +71,7 @@ def doctor(
       envbuild doctor
       envbuild doctor --python ~/venvs/speech --soak
     """
-    from envbuild.cli.output import probe_table
     from envbuild.doctor.checks import check_machine
-    from envbuild.doctor.report import findings_of, summary
 
     done = check_machine(python, framework, soak_seconds if soak else 0, with_engines=engines)
-    links, report = done.checks, done.report
-    findings = findings_of(links)
-    text = table((link.status, link.name, link.detail) for link in links)
-    if report and (report.device or report.soak):
-        text += f"\n\n{probe_table(report)}"
-    elif not report and is_ok(findings):
-        text += "\n\nNo fault in the host. To prove that training works, add --python PATH."
-    if bug_report and not as_json:
-        show(summary(text, findings))
-        sys.exit(0 if is_ok(findings) else Fault.exit_code)
-    finish(
-        as_json,
-        findings,
-        text,
-        links=[{"name": link.name, "status": link.status, "detail": link.detail} for link in links],
-        **(report.fields() if report else {}),
-        **({"bug_report": summary(text, findings)} if bug_report else {}),
-    )
+    return DoctorResult(done, bug_report, findings=done.findings)

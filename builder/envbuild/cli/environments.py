@@ -1,29 +1,67 @@
-"""`list`, `show` and `resolve`. They read only the tables, so they need no network."""
+"""`list`, `show`, `resolve` and `init`: the commands that choose an environment."""
 
 import shutil
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from envbuild.cli.options import Driver, Env, Gpu, Json
-from envbuild.cli.output import finish
+from envbuild.cli.options import Driver, Env, Gpu
+from envbuild.cli.output import CommandResult, Fields, table
 from envbuild.model.environment import Base
-from envbuild.probe.text import table
 
 if TYPE_CHECKING:
+    from envbuild.matrix.catalogue import Application
     from envbuild.matrix.fit import Fit
     from envbuild.matrix.hosts import Host
     from envbuild.model.environment import Environment
+
+
+class ListResult(CommandResult):
+    fits: dict[str, tuple["Environment", "Fit"]]  # By name.
+    host: "Host"
+
+    @staticmethod
+    def fields_on_failure() -> Fields:
+        return {"environments": []}
+
+    def fields(self) -> Fields:
+        from envbuild.matrix.catalogue import remark, shipped
+        from envbuild.matrix.fit import driver_floor
+
+        entries = [
+            {"name": name, "fits": verdict.fits, "findings": verdict.findings, "remark": remark(one) or None}
+            | {"framework": one.framework, "version": one.version, "python": one.python}
+            | {"cuda": one.cuda, "cudnn": one.cudnn}
+            | {"driver": driver_floor(one.libraries), "shipped": name in shipped()}
+            for name, (one, verdict) in self.fits.items()
+        ]
+        return {"environments": entries, "host": self.host}
+
+    def text(self) -> str:
+        from envbuild.matrix.catalogue import remark, title_of
+        from envbuild.matrix.fit import driver_floor, gpu_range
+
+        known = self.host.is_known
+        rows = [["NAME", "FRAMEWORK", "PYTHON", "CUDNN", "GPUS", "DRIVER", "FITS" if known else "", ""]]
+        for name, (one, verdict) in self.fits.items():
+            needs = " to ".join(gpu_range(one.libraries)), driver_floor(one.libraries)
+            rows.append(
+                [name, title_of(one), one.python, one.cudnn or "-", *needs, _in_short(verdict), remark(one)]
+            )
+        closing = (
+            f"Host: {self.host}." if known else "No GPU found here. Give --gpu and --driver to see what fits."
+        )
+        return f"{table(rows)}\n\n{closing}"
 
 
 def list_environments(
     gpu: Gpu = None,
     driver: Driver = None,
     every: Annotated[bool, Option("--all", help="Every row of the matrix, shipped or not.")] = False,
-    as_json: Json = False,
-) -> None:
+) -> ListResult:
     """List the shipped environments, and whether each fits.
 
     With neither --gpu nor --driver, they are held to this host's GPUs and driver.
@@ -31,31 +69,47 @@ def list_environments(
     Example: envbuild list --gpu "RTX 2070" --driver 470
     """
     from envbuild.matrix import catalogue, hosts
-    from envbuild.matrix.catalogue import title_of
-    from envbuild.matrix.fit import driver_floor, fit, gpu_range
+    from envbuild.matrix.fit import fit
 
     host = hosts.choose_host(gpu, driver)
-    rows = [["NAME", "FRAMEWORK", "PYTHON", "CUDNN", "GPUS", "DRIVER", "FITS" if host.is_known else "", ""]]
-    entries = []
-    for name in catalogue.every_name() if every else catalogue.shipped():
-        one = catalogue.described(name)
-        verdict, floor, remark = fit(one.libraries, host), driver_floor(one.libraries), catalogue.remark(one)
-        gpus = " to ".join(gpu_range(one.libraries))
-        rows.append(
-            [name, title_of(one), one.python, one.cudnn or "-", gpus, floor, _in_short(verdict), remark]
-        )
-        entries.append(
-            {"name": name, "fits": verdict.fits, "findings": verdict.findings, "remark": remark or None}
-            | {"framework": one.framework, "version": one.version, "python": one.python}
-            | {"cuda": one.cuda, "cudnn": one.cudnn, "driver": floor, "shipped": name in catalogue.shipped()}
-        )
-    closing = (
-        f"Host: {host}." if host.is_known else "No GPU found here. Give --gpu and --driver to see what fits."
-    )
-    finish(as_json, text=f"{table(rows)}\n\n{closing}", environments=entries, host=host)
+    names = catalogue.every_name() if every else catalogue.shipped()
+    described = {name: catalogue.described(name) for name in names}
+    return ListResult({name: (one, fit(one.libraries, host)) for name, one in described.items()}, host)
 
 
-def show(env: Env, gpu: Gpu = None, driver: Driver = None, as_json: Json = False) -> None:
+class EnvironmentResult(CommandResult):
+    environment: "Environment | None"
+
+    @staticmethod
+    def fields_on_failure() -> Fields:
+        return {"environment": None}
+
+    def fields(self) -> Fields:
+        return {"environment": self.environment and environment_json(self.environment)}
+
+
+class ShowResult(EnvironmentResult):
+    environment: "Environment"
+    host: "Host"
+    verdict: "Fit"
+    application: "Application | None"
+
+    def fields(self) -> Fields:
+        return super().fields() | {"fits": self.verdict.fits}
+
+    def text(self) -> str:
+        parts = [_facts(self.environment, self.host, self.verdict), _workarounds(self.environment)]
+        if application := self.application:
+            remarks = filter(None, (application.not_buildable, *application.notes))
+            parts = [_wrapped(application.summary), *parts, *map(_wrapped, remarks)]
+        return "\n\n".join(filter(None, parts))
+
+
+def show(
+    env: Env,
+    gpu: Gpu = None,
+    driver: Driver = None,
+) -> ShowResult:
     """Show an environment's versions, GPUs, driver and workarounds.
 
     With --gpu or --driver, also say whether it fits that host.
@@ -72,13 +126,26 @@ def show(env: Env, gpu: Gpu = None, driver: Driver = None, as_json: Json = False
     application = applications().get(env)
     environment = catalogue.described(env) if application else load_project(env).environment
     verdict = fit(environment.libraries, host)
-    parts = [_facts(environment, host, verdict), _workarounds(environment)]
-    if application:
-        remarks = filter(None, (application.not_buildable, *application.notes))
-        parts = [_wrapped(application.summary), *parts, *map(_wrapped, remarks)]
     findings = [*verdict.findings, *caveats(environment)]
-    text = "\n\n".join(filter(None, parts))
-    finish(as_json, findings, text, environment=environment_json(environment), fits=verdict.fits)
+    return ShowResult(environment, host, verdict, application, findings=findings)
+
+
+class ResolveResult(EnvironmentResult):
+    host: "Host"
+    extras: Sequence[str] = ()  # The requirements that the environment does not hold.
+    nearest: object = None  # Where nothing fits.
+
+    def fields(self) -> Fields:
+        return super().fields() | ({} if self.environment else {"nearest": self.nearest})
+
+    def text(self) -> str:
+        from envbuild.matrix.fit import fit
+
+        if not (one := self.environment):
+            return ""
+        return (
+            f"{_facts(one, self.host, fit(one.libraries, self.host))}\n\n{_next_step(one.name, self.extras)}"
+        )
 
 
 def resolve(
@@ -88,8 +155,7 @@ def resolve(
     python: Annotated[
         str | None, Option("--python", metavar="VERSION", help="A Python version, such as 3.7.")
     ] = None,
-    as_json: Json = False,
-) -> None:
+) -> ResolveResult:
     """Find the best environment for pip-style requirements.
 
     Where nothing fits, say why and what is nearest. With neither --gpu nor --driver, this host's are used.
@@ -98,18 +164,50 @@ def resolve(
     """
     from envbuild.matrix import hosts
     from envbuild.matrix import resolve as resolver
-    from envbuild.matrix.fit import fit
     from envbuild.matrix.resolve import NothingFits
 
     host = hosts.choose_host(gpu, driver)
     try:
         resolution = resolver.resolve(requirements, host, python)
     except NothingFits as fault:
-        finish(as_json, fault.findings, environment=None, nearest=fault.nearest)
-    environment = resolution.environment
-    facts = _facts(environment, host, fit(environment.libraries, host))
-    text = f"{facts}\n\n{_next_step(environment.name, resolution.extras)}"
-    finish(as_json, resolution.findings, text, environment=environment_json(environment))
+        return ResolveResult(None, host, nearest=fault.nearest, findings=fault.findings)
+    return ResolveResult(resolution.environment, host, resolution.extras, findings=resolution.findings)
+
+
+class InitResult(EnvironmentResult):
+    manifest: str
+
+    def text(self) -> str:
+        return self.manifest.rstrip()
+
+
+def init(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The project's folder.")] = Path(),
+    gpu: Gpu = None,
+    driver: Driver = None,
+    force: Annotated[
+        bool, Option("--force", help="Write envbuild.yaml anew, keeping your additions and a backup.")
+    ] = False,
+    loosen: Annotated[bool, Option("--loosen", help="Move the project's pins where they conflict.")] = False,
+    offline: Annotated[bool, Option("--offline", help="Do not check the choices against the index.")] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the file and write nothing.")] = False,
+) -> InitResult:
+    """Write DIR/envbuild.yaml from a project's own manifests and code.
+
+    It chooses for the GPU and driver that you name, or else for this machine's, and runs none of the
+    project's code.
+
+    Example: envbuild init ~/tacotron --gpu "RTX 4090"
+    """
+    from envbuild.base.terminal import say
+    from envbuild.init.command import init_project
+    from envbuild.matrix.hosts import choose_host
+
+    host = choose_host(gpu, driver)
+    done = init_project(folder, host, force=force, loosen=loosen, offline=offline, write=not dry_run)
+    if not dry_run:
+        say(f"Wrote {done.path}")
+    return InitResult(done.environment, done.text, findings=done.findings)
 
 
 def environment_json(environment: "Environment") -> dict[str, object]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from envbuild.base.findings import Finding, finding
+from envbuild.cli.output import table
 from envbuild.evidence.attachments import Evidence
-from envbuild.evidence.results import Result, Tally, like_host, tallies
+from envbuild.evidence.results import Result, Tally, passed_like, tallies
 from envbuild.matrix.hosts import Host
-from envbuild.probe.text import table
 
 
 def evidence_text(results: Sequence[Result], host: Host) -> str:
@@ -25,21 +24,6 @@ def attached_text(evidence: Evidence, host: Host) -> str:
         listed = f"Evidence, in part: {', '.join(parts)}."
         return f"{listed}\n{evidence_text(evidence.results, host)}" if evidence.results else listed
     return f"Evidence: {', '.join(parts)}.\n{evidence_text(evidence.results, host)}"
-
-
-def evidence_findings(evidence: Evidence, host: Host) -> list[Finding]:
-    findings = evidence.warnings()
-    for tally in like_host(tallies(evidence.results), host):
-        if not (result := tally.latest).passed:
-            message = f"It failed on {result.gpu} with driver {result.driver}, which is like this host."
-            findings.append(finding("not-validated", message, severity="warning", evidence=result.causes))
-    return findings
-
-
-def passed_like(results: Sequence[Result], host: Host) -> bool | None:
-    """Whether it passed for each of the host's GPUs. None where no GPU is known."""
-    passed = {tally.latest.capability for tally in like_host(tallies(results), host) if tally.latest.passed}
-    return all(gpu.capability in passed for gpu in host.gpus) if host.gpus else None
 
 
 def _verdict(groups: list[Tally], host: Host) -> str:

@@ -1,11 +1,12 @@
-"""The `envbuild` command. Every error is caught here, once."""
+"""The `envbuild` command. It prints what each command returns, and catches every error, once."""
 
 import errno
+import inspect
 import os
 import signal
 import sys
 from collections.abc import Callable
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -13,31 +14,20 @@ from envbuild import __version__
 from envbuild.base.errors import BadInput, CannotDo, EnvbuildError
 from envbuild.base.findings import finding
 from envbuild.base.terminal import say
-from envbuild.cli import (
-    audit,
-    build,
-    diagnose,
-    doctor,
-    environments,
-    init,
-    memory,
-    publish,
-    report,
-    run,
-    validate,
-)
-from envbuild.cli.output import achieved, describe, print_json, show
+from envbuild.cli import build, diagnose, doctor, environments, memory, publish, run, validate
+from envbuild.cli.options import Json, Verbose
+from envbuild.cli.output import CommandResult, Unfinished, describe, finish, print_json, show
 
 # In the order of --help.
-COMMANDS: dict[str, Callable[..., None]] = {
+COMMANDS: dict[str, Callable[..., CommandResult]] = {
     "list": environments.list_environments,
     "show": environments.show,
     "resolve": environments.resolve,
-    "init": init.init,
+    "init": environments.init,
     "lock": build.lock,
     "render": build.render,
     "build": build.build,
-    "audit": audit.audit,
+    "audit": build.audit,
     "validate": validate.validate,
     "run": run.run,
     "push": publish.push,
@@ -45,7 +35,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "doctor": doctor.doctor,
     "diagnose": diagnose.diagnose,
     "memory": memory.memory,
-    "report": report.report,
+    "report": publish.report,
     "prune": build.prune,
 }
 
@@ -55,8 +45,31 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 110},
 )
+
+
+def _with_common_options(command: Callable[..., CommandResult]) -> Callable[..., None]:
+    """Adds --verbose, and --json unless the command declares its own, and prints the command's result."""
+    own = inspect.signature(command).parameters
+    common: dict[str, object] = {} if own.keys() & {"as_json", "_json"} else {"as_json": Json}
+    common["verbose"] = Verbose
+
+    def call(**arguments: Any) -> None:
+        result = command(**{name: arguments[name] for name in own})
+        finish(result, as_json=arguments.get("as_json", False))
+
+    # Typer reads the options from these three.
+    added = (
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=False, annotation=kind)
+        for name, kind in common.items()
+    )
+    call.__signature__ = inspect.Signature([*own.values(), *added])  # type: ignore[attr-defined]
+    call.__annotations__ = command.__annotations__ | common
+    call.__doc__ = command.__doc__
+    return call
+
+
 for name, command in COMMANDS.items():
-    app.command(name)(command)
+    app.command(name)(_with_common_options(command))
 
 
 def _print_version(asked: bool) -> None:
@@ -70,6 +83,7 @@ def envbuild(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
+    verbose: Verbose = False,
 ) -> None:
     """GPU training environments that are proved to work.
 
@@ -91,6 +105,8 @@ def main() -> NoReturn:
     except Exception as error:
         if os.environ.get("ENVBUILD_TRACEBACK"):
             raise
+        if isinstance(error, Unfinished):
+            _fail(_explained(error.error), error.result)
         _fail(_explained(error))
 
 
@@ -106,7 +122,7 @@ def _explained(error: Exception) -> EnvbuildError:
         if len(sys.argv) == 1:
             say(usage_message())
             sys.exit(BadInput.exit_code)
-        if sys.argv[1] == "run" and "--" not in sys.argv:
+        if _command_name() == "run" and "--" not in sys.argv:
             return BadInput(usage_message(), "Put -- before your own command. See `envbuild run --help`.")
         return BadInput(usage_message(), "See --help.")
     if isinstance(error, OSError):
@@ -118,27 +134,18 @@ def _explained(error: Exception) -> EnvbuildError:
     )
 
 
-def _fail(error: EnvbuildError) -> NoReturn:
+def _fail(error: EnvbuildError, partial: CommandResult | None = None) -> NoReturn:
     found = finding(error.cause, error.message, error.fix)
     own_arguments = sys.argv[: sys.argv.index("--")] if "--" in sys.argv else sys.argv
     if "--json" in own_arguments:
-        print_json([found], **_empty_result("".join(sys.argv[1:2])) | achieved)
+        command = COMMANDS.get(_command_name())
+        result_type = inspect.signature(command).return_annotation if command else CommandResult
+        print_json([found], partial.fields() if partial else result_type.fields_on_failure())
     else:
         say(describe(found))
     sys.exit(error.exit_code)
 
 
-def _empty_result(command: str) -> dict[str, object]:
-    """The keys that a script can count on in a command's JSON, whether or not it succeeded."""
-    match command:
-        case "list":
-            return {"environments": []}
-        case "show" | "resolve" | "init":
-            return {"environment": None}
-        case "build" | "push" | "pull":
-            return {"images": []}
-        case "validate":
-            from envbuild.check.report import nothing_ran
-
-            return nothing_ran().fields()
-    return {}
+def _command_name() -> str:
+    """As typed, since the error may be that the arguments could not be parsed."""
+    return next((argument for argument in sys.argv[1:] if argument != "--verbose"), "")

@@ -1,17 +1,13 @@
 """`envbuild memory`."""
 
-import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from envbuild.base.errors import BadInput
-from envbuild.base.findings import Finding, finding
-from envbuild.base.terminal import say
-from envbuild.cli.options import Gpu, Json
-from envbuild.cli.output import finish
-from envbuild.probe.text import table
+from envbuild.cli.options import Gpu
+from envbuild.cli.output import CommandResult, Fields, table
 
 if TYPE_CHECKING:
     from envbuild.memory.budget import Budget
@@ -26,6 +22,23 @@ class ToolkitName(StrEnum):
     KALDI = "kaldi"
     DEEPSPEECH = "deepspeech"
     PYTORCH = "pytorch"
+
+
+class MemoryResult(CommandResult):
+    net: "Topology"
+    memory_bytes: int
+    limits: list["Budget"]
+    measured: "Measurement | None" = None
+
+    def fields(self) -> Fields:
+        return {"memory_bytes": self.memory_bytes, "limits": self.limits, "measured": self.measured}
+
+    def text(self) -> str:
+        comparison = [_comparison(self.measured, self.net)] if self.measured else []
+        closing = (
+            f"For {self.memory_bytes >> 20:,} MiB of GPU memory. The size of the data set does not matter."
+        )
+        return "\n\n".join([*map(_table, self.limits), *comparison, closing])
 
 
 def memory(
@@ -57,8 +70,7 @@ def memory(
         str | None,
         Option(metavar="PATH", help="The Python with PyTorch, for --measure. Default: envbuild's."),
     ] = None,
-    as_json: Json = False,
-) -> None:
+) -> MemoryResult:
     """Say how many frames an LSTM's batch can hold, and what to set.
 
     Frames count with their padding: sequences times the longest of them. The size of the data set does
@@ -69,46 +81,21 @@ def memory(
       envbuild memory --layers 5 --cells 320 --features 120 --bidirectional --memory 4GB --toolkit eesen
       envbuild memory --cells 2048 --features 26 --gpu 'RTX 2070' --toolkit deepspeech
     """
-    from envbuild.memory.budget import budget, parse_size
+    from envbuild.memory import budget
     from envbuild.memory.model import Topology
 
     if measure and toolkit not in (None, ToolkitName.PYTORCH):
         raise BadInput(f"--measure trains with PyTorch, which says little about {toolkit}.", "Leave one out.")
     net = Topology(layers, cells, features, bidirectional, outputs, labels)
-    memory_bytes = _memory_of(gpu) if size is None else parse_size(size)
+    memory_bytes = budget.smallest_memory(gpu) if size is None else budget.parse_size(size)
     chosen = [ToolkitName.PYTORCH] if measure else [toolkit] if toolkit else list(ToolkitName)
-    budgets = [budget(name.value, net, memory_bytes, sequence_frames) for name in chosen]
-    parts = [_table(one) for one in budgets]
-    measured = _measure(python, net, budgets[0], memory_bytes) if measure else None
-    if measured:
-        parts.append(_comparison(measured, net))
-    parts.append(f"For {memory_bytes >> 20:,} MiB of GPU memory. The size of the data set does not matter.")
-    finish(
-        as_json,
-        [_no_room(one, alone=len(budgets) == 1) for one in budgets if not one.batch],
-        "\n\n".join(parts),
-        memory_bytes=memory_bytes,
-        limits=budgets,
-        measured=measured,
-    )
+    limits = [budget.budget(name.value, net, memory_bytes, sequence_frames) for name in chosen]
+    result = MemoryResult(net, memory_bytes, limits, findings=budget.shortages(limits))
+    if measure:
+        from envbuild.memory.measure import measure_limit
 
-
-def _memory_of(gpu: str | None) -> int:
-    from envbuild.memory.budget import card_sizes
-
-    if not (sizes := card_sizes(gpu)):
-        reason = f"{gpu!r} does not tell the size of the memory." if gpu else "This host shows no GPU."
-        raise BadInput(reason, "Name a card with --gpu, or a size with --memory 4GB.")
-    return min(sizes)
-
-
-def _measure(python: str | None, net: "Topology", estimate: "Budget", memory_bytes: int) -> "Measurement":
-    from envbuild.check.on_host import find_python
-    from envbuild.memory.measure import measure
-
-    interpreter = find_python(python or sys.executable)
-    say("Training on ever larger batches. This fills the GPU's memory.")
-    return measure(interpreter, net, estimate, memory_bytes)
+        result.measured = measure_limit(python, net, limits[0], memory_bytes)
+    return result
 
 
 def _table(limit: "Budget") -> str:
@@ -133,9 +120,3 @@ def _comparison(measured: "Measurement", net: "Topology") -> str:
         f" (batch_size={measured.batch}).\n"
         f"It held {measured.peak_bytes >> 20:,} MiB; the estimate for it is {expected >> 20:,} MiB."
     )
-
-
-def _no_room(limit: "Budget", alone: bool) -> Finding:
-    message = f"In {limit.toolkit}, not even one sequence of {limit.sequence_frames:,} frames fits."
-    fix = "Cut the sequences shorter, or use a smaller network or a larger GPU."
-    return finding("out-of-memory", message, fix, severity="error" if alone else "warning")

@@ -8,12 +8,27 @@ from envbuild.base.permissions import permissions
 from envbuild.runtime.choose import RuntimeName
 
 
+def _start_logging(verbose: bool) -> bool:
+    if verbose:
+        import logging
+
+        # Only our own logger: those of libraries print addresses and headers with their credentials.
+        logger = logging.getLogger("envbuild")
+        logger.setLevel(logging.DEBUG)
+        logger.handlers = [logging.StreamHandler()]
+    return verbose
+
+
 def _freeze_locks(locked: bool) -> bool:
     permissions.change_locks = not locked
     return locked
 
 
-# It takes effect as it is parsed, so a command need only declare it: `locked: Locked = False`.
+# These two take effect as they are parsed, so a command need only declare them: `locked: Locked = False`.
+Verbose = Annotated[
+    bool,
+    Option("--verbose", callback=_start_logging, help="Show the programs that are run, and their output."),
+]
 Locked = Annotated[
     bool, Option("--locked", callback=_freeze_locks, help="Exit 1 rather than write or change a lock.")
 ]
@@ -24,6 +39,9 @@ Target = Annotated[
     str, Argument(metavar="TARGET", help="An environment, an image reference or an OCI layout folder.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+Force = Annotated[
+    bool, Option("--force", help="Write over files that envbuild did not make, or that have changed since.")
+]
 Gpu = Annotated[
     str | None, Option("--gpu", metavar="GPU", help="A name (RTX 2070) or capability (7.5, sm_75).")
 ]

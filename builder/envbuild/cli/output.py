@@ -1,24 +1,76 @@
-"""How every command prints its result and ends."""
+"""What a command returns, and how that is printed.
+
+Text is laid out by the probe's own functions, so that `envbuild-check` and `envbuild` look alike.
+"""
 
 import sys
-from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
 
 import msgspec
-from typer import Option
 
+from envbuild.base.errors import Fault
 from envbuild.base.findings import Finding, is_ok
 from envbuild.base.terminal import printable, reportable
-from envbuild.check.report import ProbeReport
-from envbuild.probe import text as probe_text
-from envbuild.probe.text import summary
+from envbuild.probe import text as layout
 
-Force = Annotated[
-    bool, Option("--force", help="Write over files that envbuild did not make, or that have changed since.")
-]
+if TYPE_CHECKING:
+    from envbuild.check.report import ProbeReport
 
-# What a command had achieved when an error ended it. The error's JSON has these fields too.
-achieved: dict[str, object] = {}
+Fields = dict[str, object]
+
+table = layout.table
+
+
+class CommandResult(msgspec.Struct, kw_only=True):
+    """Each command returns a subclass, from which its JSON, its text and its exit code come."""
+
+    findings: Sequence[Finding] = ()
+
+    def fields(self) -> Fields:
+        """The keys of the JSON besides `ok` and `findings`. By default, the subclass's own fields."""
+        return {key: value for key, value in msgspec.structs.asdict(self).items() if key != "findings"}
+
+    @staticmethod
+    def fields_on_failure() -> Fields:
+        """The keys that a script can count on even when an error ends the command."""
+        return {}
+
+    def text(self) -> str:
+        """What is printed above the findings."""
+        return ""
+
+    def exit_code(self) -> int:
+        return 0 if is_ok(self.findings) else Fault.exit_code
+
+    def print_text(self) -> None:
+        if parts := [part for part in (self.text(), *map(describe, self.findings)) if part]:
+            show("\n\n".join(parts))
+
+
+class Unfinished(Exception):
+    """An error ended a command whose work was partly done."""
+
+    def __init__(self, error: Exception, result: CommandResult) -> None:
+        self.error, self.result = error, result
+
+
+@contextmanager
+def partial_result(result: CommandResult) -> Iterator[None]:
+    """If the block fails, the error's JSON has the fields that `result` has by then."""
+    try:
+        yield
+    except Exception as error:
+        raise Unfinished(error, result) from error
+
+
+def finish(result: CommandResult, *, as_json: bool) -> NoReturn:
+    if as_json:
+        print_json(result.findings, result.fields())
+    else:
+        result.print_text()
+    sys.exit(result.exit_code())
 
 
 def show(text: str) -> None:
@@ -26,21 +78,17 @@ def show(text: str) -> None:
 
 
 def describe(finding: Finding) -> str:
-    return probe_text.describe(msgspec.structs.asdict(finding))
+    return layout.describe(msgspec.structs.asdict(finding))
 
 
-def print_json(findings: Sequence[Finding], **fields: object) -> None:
+def probe_table(report: "ProbeReport") -> str:
+    """The versions, the checks, the soak and the verdict, without the findings."""
+    return layout.summary({"ok": report.ok, **report.fields()})
+
+
+def print_json(findings: Sequence[Finding], fields: Fields) -> None:
     report = msgspec.to_builtins({"ok": is_ok(findings), "findings": findings, **fields})
     print(msgspec.json.format(msgspec.json.encode(_reportable(report))).decode())
-
-
-def finish(as_json: bool, findings: Sequence[Finding] = (), text: str = "", **fields: object) -> NoReturn:
-    """Prints `text` and the findings, or one JSON object with `fields`. Exits 1 if a finding is an error."""
-    if as_json:
-        print_json(findings, **fields)
-    elif parts := [part for part in (text, *map(describe, findings)) if part]:
-        show("\n\n".join(parts))
-    sys.exit(0 if is_ok(findings) else 1)
 
 
 def _reportable(value: object) -> object:
@@ -50,8 +98,3 @@ def _reportable(value: object) -> object:
     if isinstance(value, list | tuple):
         return list(map(_reportable, value))
     return reportable(value) if isinstance(value, str) else value
-
-
-def probe_table(report: ProbeReport) -> str:
-    """The stack, the checks, the soak and the verdict. `cli.output.finish` adds the findings."""
-    return summary({"ok": report.ok, **report.fields()})

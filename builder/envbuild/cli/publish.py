@@ -1,13 +1,19 @@
-"""push and pull."""
+"""`push`, `pull` and `report`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from envbuild.base.terminal import size_text
-from envbuild.cli.options import Driver, Gpu, Json, Locked
-from envbuild.cli.output import Force, achieved, finish
+from envbuild.cli.build import ImagesResult, image_json
+from envbuild.cli.options import Driver, Force, Gpu, Locked
+from envbuild.cli.output import CommandResult, Fields, partial_result
+
+if TYPE_CHECKING:
+    from envbuild.evidence.attachments import Evidence
+    from envbuild.evidence.status_page import Listing
+    from envbuild.matrix.hosts import Host
 
 Env = Annotated[str, Argument(metavar="ENV", help="A name, a folder with an envbuild.yaml, or REPO:NAME.")]
 Tag = Annotated[
@@ -17,6 +23,22 @@ From = Annotated[
     str | None,
     Option("--from", metavar="REPO", help="The repository. Default: the setting ENVBUILD_REGISTRY."),
 ]
+
+
+class TransferResult(ImagesResult):
+    """One image that was pushed or pulled, with its evidence."""
+
+    heading: str
+    evidence: "Evidence"
+    host: "Host"
+
+    def fields(self) -> Fields:
+        return {"images": self.images, "evidence": self.evidence}
+
+    def text(self) -> str:
+        from envbuild.cli.evidence import attached_text
+
+        return f"{self.heading}\n  {self.images[0]['digest']}\n\n{attached_text(self.evidence, self.host)}"
 
 
 def push(
@@ -36,8 +58,7 @@ def push(
         bool, Option("--allow-credentials", help="Publish an image that records a password or token.")
     ] = False,
     locked: Locked = False,
-    as_json: Json = False,
-) -> None:
+) -> ImagesResult:
     """Publish an image as REPO:NAME, with its lock, SBOM and results.
 
     A name means the image last built or pulled under it, and is built if there is none. An image that fails
@@ -45,30 +66,30 @@ def push(
 
     Example: envbuild push tf1.15-cu10.0 --to registry.example.org/team/envs
     """
-    from envbuild.cli.evidence import attached_text
     from envbuild.matrix.hosts import Host
-    from envbuild.workflows.publish import Terms
-    from envbuild.workflows.push import push_image
+    from envbuild.oci.store import Store
+    from envbuild.registry.reference import checked_tag
+    from envbuild.workflows.publish import Terms, publish
+    from envbuild.workflows.stored import image_to_push, repository_and_env
 
-    published = push_image(env, to, tag, Terms(require_gpu_pass, redistributable_only, allow_credentials))
-    if not published.reference or not (evidence := published.evidence):
-        finish(as_json, published.findings, images=[])
-    image = published.image
-    pushed = f"Pushed {published.reference}, {size_text(image.size)}"
-    finish(
-        as_json,
-        published.findings,
-        f"{pushed}\n  {image.digest}\n\n{attached_text(evidence, Host())}",
-        images=[
-            {
-                "name": published.name,
-                "digest": image.digest,
-                "size": image.size,
-                "reference": str(published.reference),
-            }
-        ],
-        evidence=evidence,
+    (repository, env), store = repository_and_env(env, to, "--to"), Store()
+    tag = tag if tag is None else checked_tag(tag)
+    built = image_to_push(env, store)
+    published = publish(
+        built, repository, tag=tag, terms=Terms(require_gpu_pass, redistributable_only, allow_credentials)
     )
+    if not published.reference or not (evidence := published.evidence):
+        return ImagesResult([], findings=published.findings)
+    images = [image_json(built.name, built.image) | {"reference": str(published.reference)}]
+    heading = f"Pushed {published.reference}, {size_text(built.image.size)}"
+    return TransferResult(images, heading, evidence, Host(), findings=published.findings)
+
+
+class PullResult(TransferResult):
+    def fields(self) -> Fields:
+        from envbuild.evidence.results import passed_like
+
+        return super().fields() | {"passed_on_like_host": passed_like(self.evidence.results, self.host)}
 
 
 def pull(
@@ -88,36 +109,75 @@ def pull(
     force: Force = False,
     gpu: Gpu = None,
     driver: Driver = None,
-    as_json: Json = False,
-) -> None:
+) -> PullResult:
     """Fetch and verify REPO:NAME, and show where it has passed.
 
     Example: envbuild pull tf1.15-cu10.0 --from registry.example.org/team/envs
     """
-    from envbuild.cli.evidence import attached_text, evidence_findings, passed_like
+    from envbuild.evidence.attachments import evidence_findings, read_evidence
+    from envbuild.evidence.export import evidence_output, save_evidence
     from envbuild.matrix.hosts import choose_host
-    from envbuild.workflows.pull import pull_image
+    from envbuild.oci.store import Store
+    from envbuild.workflows.publish import pull_environment
+    from envbuild.workflows.stored import deliver, misfits, name_of, repository_and_env, sif_output
 
-    host = choose_host(gpu, driver)
-    pulled = pull_image(
-        env,
-        source,
-        host,
-        tag=tag,
-        digest=digest,
-        sif=sif,
-        load=load,
-        evidence_folder=evidence_folder,
-        force=force,
-    )
-    name, image, went, evidence = pulled.name, pulled.image, pulled.places, pulled.evidence
-    achieved["images"] = images = [{"name": name, "digest": image.digest, "size": image.size}]
-    pulled.save_evidence()
-    finish(
-        as_json,
-        pulled.misfits() + evidence_findings(evidence, host),
-        f"{name}: {size_text(image.size)}, {went}\n  {image.digest}\n\n{attached_text(evidence, host)}",
-        images=images,
-        evidence=evidence,
-        passed_on_like_host=passed_like(evidence.results, host),
-    )
+    repository, env = repository_and_env(env, source, "--from")
+    name, host, store = name_of(env), choose_host(gpu, driver), Store()
+    saved = evidence_output(store, evidence_folder, force=force) if evidence_folder else None
+    single = sif_output(sif, force=force) if sif else None
+    for output in filter(None, (saved, single)):
+        output.check()
+    image = pull_environment(name, repository, store, tag, digest)
+    evidence = read_evidence(store, image.digest)
+    went = ", ".join(deliver(name, image, load, single)) or "kept in the store"
+    images = [image_json(name, image)]
+    with partial_result(ImagesResult(images)):
+        if saved:
+            evidence.require_whole(f"The image is {went}, but nothing was saved in {saved.folder}.")
+            save_evidence(store, image.digest, saved)
+        findings = misfits(image, host) + evidence_findings(evidence, host)
+    return PullResult(images, f"{name}: {size_text(image.size)}, {went}", evidence, host, findings=findings)
+
+
+class ReportResult(CommandResult):
+    path: Path
+    listings: list["Listing"]
+
+    def fields(self) -> Fields:
+        environments = [
+            {
+                "name": one.environment.name,
+                "digest": one.digest,
+                "reference": one.reference,
+                "results": one.results,
+            }
+            for one in self.listings
+        ]
+        return {"path": str(self.path), "environments": environments}
+
+    def text(self) -> str:
+        return f"Wrote {self.path}."
+
+
+def report(
+    envs: Annotated[
+        list[str] | None, Argument(metavar="[ENV]...", help="Default: every shipped environment.")
+    ] = None,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="PATH", help="An .html file, or a folder for index.html.")
+    ] = Path("report.html"),
+    source: From = None,
+    force: Force = False,
+) -> ReportResult:
+    """Write a page of where each environment fits and has passed.
+
+    With a repository, the page is about the images published there; otherwise, about those in the store.
+
+    Example: envbuild report --from registry.example.org/team/envs -o site/index.html
+    """
+    from envbuild.evidence.status_page import write_status_page
+    from envbuild.workflows.publish import chosen_repository, default_repository
+
+    repository = chosen_repository(source, "--from") if source is not None or default_repository() else None
+    path, listed, warnings = write_status_page(output, envs or (), repository, force=force)
+    return ReportResult(path, listed, findings=warnings)

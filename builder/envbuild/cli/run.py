@@ -1,6 +1,5 @@
-"""run."""
+"""`envbuild run`."""
 
-import sys
 from typing import Annotated
 
 from typer import Argument, Option
@@ -8,7 +7,20 @@ from typer import Argument, Option
 from envbuild.base.errors import BadInput
 from envbuild.base.terminal import say
 from envbuild.cli.options import Cpu, Gpus, Locked, RuntimeChoice, Target
-from envbuild.cli.output import describe
+from envbuild.cli.output import CommandResult, describe
+
+
+class RunResult(CommandResult):
+    """The output is the user's command's, so this has no JSON and prints only to stderr."""
+
+    code: int
+
+    def print_text(self) -> None:
+        for found in self.findings:
+            say(f"\nenvbuild: {describe(found)}")
+
+    def exit_code(self) -> int:
+        return self.code
 
 
 def run(
@@ -45,8 +57,8 @@ def run(
         Option("--ignore-fit", help="Run even if the GPU or driver is said not to fit."),
     ] = False,
     locked: Locked = False,
-    _: Annotated[bool, Option("--json", help="If envbuild refuses to run it, say why as JSON.")] = False,
-) -> None:
+    _json: Annotated[bool, Option("--json", help="If envbuild refuses to run it, say why as JSON.")] = False,
+) -> RunResult:
     """Run a command with the GPUs, as you, in your folder.
 
     It builds first if needed, and what the command writes is kept. The exit code is the command's own.
@@ -70,6 +82,4 @@ def run(
         ignore_fit=ignore_fit,
     )
     code, findings = workflow.run(target, request, runtime)
-    for found in findings:
-        say(f"\nenvbuild: {describe(found)}")
-    sys.exit(code)
+    return RunResult(code, findings=findings)

@@ -1,25 +1,89 @@
-"""validate."""
+"""`envbuild validate`, on this host or on a cluster's nodes."""
 
-import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from envbuild.base.errors import BadInput, CannotDo
-from envbuild.cli.options import Cpu, Gpus, Json, Locked, RuntimeChoice, Target
-from envbuild.cli.output import finish
-from envbuild.probe.text import table
+from envbuild.cli.options import Cpu, Gpus, Locked, RuntimeChoice, Target
+from envbuild.cli.output import CommandResult, Fields, probe_table, table
 
 if TYPE_CHECKING:
-    from envbuild.check.on_host import ProbeOptions
     from envbuild.cluster.validation import Outcome
-    from envbuild.runtime.choose import RuntimeName
+    from envbuild.workflows.validate import Validation
 
 
 class Cluster(StrEnum):
     slurm = "slurm"
     kubernetes = "kubernetes"
+
+
+class ValidateResult(CommandResult):
+    """Has a subclass for each place where the check runs."""
+
+    @staticmethod
+    def fields_on_failure() -> Fields:
+        from envbuild.check.report import nothing_ran
+
+        return nothing_ran().fields()
+
+
+class HostResult(ValidateResult):
+    done: "Validation"
+
+    def fields(self) -> Fields:
+        return self.done.report.fields() | {"digest": self.done.digest, "evidence": self.done.evidence}
+
+    def text(self) -> str:
+        from envbuild.cli.evidence import evidence_text
+        from envbuild.matrix.hosts import detect_host
+
+        text, evidence = probe_table(self.done.report), self.done.evidence
+        # An SBOM means that the image was published, so others' results may be among these.
+        if evidence.sbom and evidence.results:
+            return f"Before this run:\n{evidence_text(evidence.results, detect_host())}\n\n{text}"
+        return text
+
+
+class DryRunResult(ValidateResult):
+    jobs: dict[str, str]
+
+    def text(self) -> str:
+        return "\n".join(self.jobs.values()).rstrip()
+
+
+class ClusterResult(ValidateResult):
+    outcomes: list["Outcome"]
+
+    def fields(self) -> Fields:
+        return {
+            "device": self._device(),
+            "checks": [check for outcome in self.outcomes for check in outcome.report.checks],
+            "nodes": list(map(_node, self.outcomes)),
+            "exclude": ",".join(self._nodes("failed")),
+        }
+
+    def text(self) -> str:
+        passed, failed = self._nodes("passed"), self._nodes("failed")
+        unchecked = len(self.outcomes) - len(passed) - len(failed)
+        lines = [
+            table([("node", "status", "GPU", "driver", "cause"), *map(_row, self.outcomes)]),
+            "",
+            f"{len(passed)} passed, {len(failed)} failed, {unchecked} not checked.",
+            *(["This was a CPU run: it proves nothing about a GPU."] if self._device() == "cpu" else []),
+            *([f"--exclude={','.join(failed)}"] if failed else []),
+        ]
+        return "\n".join(lines)
+
+    def exit_code(self) -> int:
+        return super().exit_code() if self._nodes("passed") or self._nodes("failed") else CannotDo.exit_code
+
+    def _nodes(self, status: str) -> list[str]:
+        return [outcome.node for outcome in self.outcomes if outcome.status == status]
+
+    def _device(self) -> str | None:
+        return next((outcome.report.device for outcome in self.outcomes if outcome.report.device), None)
 
 
 def validate(
@@ -55,8 +119,7 @@ def validate(
         Option(metavar="KEY[=VALUE][:EFFECT]", help="Kubernetes: a taint to tolerate, or 'all'. Repeatable."),
     ] = None,
     locked: Locked = False,
-    as_json: Json = False,
-) -> None:
+) -> ValidateResult:
     """Prove an image with a convolution and an LSTM on every GPU.
 
     They run in a container, and their outputs and gradients are compared with a reference.
@@ -65,7 +128,7 @@ def validate(
 
     Example: envbuild validate tf1.15-cu10.0 --on slurm --partition gpu
     """
-    from envbuild.check.on_host import ProbeOptions
+    from envbuild.workflows.validate import ProbeOptions
 
     _only(not cpu, "without --cpu", gpus=gpus)
     _only(not on, "on this host", gpus=gpus)
@@ -82,7 +145,10 @@ def validate(
     )
     trial = ProbeOptions(cpu, soak_seconds if soak else 0, timeout)
     if not on:
-        _on_this_host(target, trial, runtime, gpus, as_json)
+        from envbuild.workflows import validate as workflow
+
+        done = workflow.validate(target, trial, runtime, gpus)
+        return HostResult(done, findings=done.report.findings)
 
     from envbuild.cluster import validation
     from envbuild.cluster.scheduler import Scheduler
@@ -99,64 +165,16 @@ def validate(
         find_image = validation.in_registry
     if dry_run:
         files = validation.job_files(scheduler, find_image(target, dry_run=True), trial, nodes)
-        finish(as_json, text="\n".join(files.values()).rstrip(), jobs=files)
+        return DryRunResult(files)
     chosen = validation.chosen_nodes(scheduler, trial)  # Before minutes go into the image.
     outcomes = validation.validate_nodes(scheduler, chosen, find_image(target, dry_run=False), trial, wait)
-    finish_nodes(as_json, outcomes)
+    return ClusterResult(outcomes, findings=validation.findings_of(outcomes))
 
 
 def _only(holds: bool, when: str, **options: object) -> None:
     for name, value in options.items():
         if value not in (None, False) and not holds:
             raise BadInput(f"--{name.replace('_', '-')} applies only {when}.", "See --help.")
-
-
-def _on_this_host(
-    target: str, trial: "ProbeOptions", runtime: "RuntimeName | None", gpus: str | None, as_json: bool
-) -> NoReturn:
-    from envbuild.cli.evidence import evidence_text
-    from envbuild.cli.output import probe_table
-    from envbuild.matrix import hosts
-    from envbuild.workflows import validate as workflow
-
-    done = workflow.validate(target, trial, runtime, gpus)
-    text = probe_table(done.report)
-    # An SBOM means that the image was published, so others' results may be among these.
-    if done.evidence.sbom and done.evidence.results:
-        text = f"Before this run:\n{evidence_text(done.evidence.results, hosts.detect_host())}\n\n{text}"
-    finish(
-        as_json,
-        done.report.findings,
-        text,
-        **done.report.fields(),
-        digest=done.digest,
-        evidence=done.evidence,
-    )
-
-
-def finish_nodes(as_json: bool, outcomes: list["Outcome"]) -> NoReturn:
-    nodes = list(map(_node, outcomes))
-    failed = [outcome.node for outcome in outcomes if outcome.status == "failed"]
-    passed = [outcome for outcome in outcomes if outcome.status == "passed"]
-    unchecked = len(outcomes) - len(passed) - len(failed)
-    device = next((outcome.report.device for outcome in outcomes if outcome.report.device), None)
-    lines = [
-        table([("node", "status", "GPU", "driver", "cause"), *map(_row, outcomes)]),
-        "",
-        f"{len(passed)} passed, {len(failed)} failed, {unchecked} not checked.",
-        *(["This was a CPU run: it proves nothing about a GPU."] if device == "cpu" else []),
-        *([f"--exclude={','.join(failed)}"] if failed else []),
-    ]
-    checks = [check for outcome in outcomes for check in outcome.report.checks]
-    fields = {"device": device, "checks": checks, "nodes": nodes, "exclude": ",".join(failed)}
-    try:
-        from envbuild.cluster.validation import findings_of
-
-        finish(as_json, findings_of(outcomes), "\n".join(lines), **fields)
-    except SystemExit:
-        if passed or failed:
-            raise
-        sys.exit(CannotDo.exit_code)  # Nothing was learned about any node.
 
 
 def _node(outcome: "Outcome") -> dict[str, object]:

@@ -17,7 +17,7 @@ class Clue:
     """A rule that holds, and the lines that show it, earliest first."""
 
     rule: Rule
-    sightings: tuple[PatternMatch, ...]
+    matches: tuple[PatternMatch, ...]
 
     def explains(self, symptom: "Clue") -> bool:
         rule = symptom.rule
@@ -25,23 +25,23 @@ class Clue:
         return self.rule.cause in (rule.cause, *rule.other_causes, *follows)
 
     def is_symptom_after(self, line: PatternMatch) -> bool:
-        return self.rule.role == "symptom" and line < self.sightings[0]
+        return self.rule.role == "symptom" and line < self.matches[0]
 
     def filled(self, text: str) -> str:
-        return text.replace("{}", self.sightings[0].it)
+        return text.replace("{}", self.matches[0].it)
 
 
-def sightings_of(patterns: Iterable[str], seen: Mapping[str, PatternMatch]) -> tuple[PatternMatch, ...]:
+def matches_of(patterns: Iterable[str], seen: Mapping[str, PatternMatch]) -> tuple[PatternMatch, ...]:
     return tuple(sorted(seen[pattern] for pattern in patterns if pattern in seen))
 
 
 def clues_in(seen: Mapping[str, PatternMatch], rules: Iterable[Rule]) -> list[Clue]:
     return [
-        Clue(rule, sightings)
+        Clue(rule, matches)
         for rule in rules
-        if (sightings := sightings_of(rule.lines, seen))
-        and (not rule.only_with or sightings_of(rule.only_with, seen))
-        and not sightings_of(rule.unless, seen)
+        if (matches := matches_of(rule.lines, seen))
+        and (not rule.only_with or matches_of(rule.only_with, seen))
+        and not matches_of(rule.unless, seen)
     ]
 
 
@@ -73,12 +73,12 @@ def rank(clues: Sequence[Clue], *, crashed: bool) -> list[Finding]:
 
 
 def _earliest(*clues: Clue) -> PatternMatch:
-    return min(clue.sightings[0] for clue in clues)
+    return min(clue.matches[0] for clue in clues)
 
 
 def _finding(clue: Clue, severity: Severity, symptoms: Sequence[Clue] = ()) -> Finding:
     rule = clue.rule
-    lines = [str(sighting) for one in (clue, *symptoms) for sighting in one.sightings]
+    lines = [str(matched) for one in (clue, *symptoms) for matched in one.matches]
     fix = rule.fix and clue.filled(rule.fix)
     return finding(rule.cause, clue.filled(rule.says), fix, severity=severity, evidence=lines)
 

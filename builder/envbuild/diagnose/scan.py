@@ -129,7 +129,7 @@ CONTEXT = 200  # Of a long line, this much is shown on each side of the match.
 @dataclass(frozen=True, order=True)
 class PatternMatch:
     line_number: int
-    offset: int  # Orders the sightings within one line.
+    offset: int  # Orders the matches within one line.
     text: str = field(compare=False)  # Of two rules that match at one place, the table's first leads.
     it: str = field(compare=False)  # What the pattern's group of that name took.
 
@@ -153,9 +153,9 @@ def scan(log: IO[bytes], patterns: tuple[str, ...], harmless: tuple[str, ...]) -
         }
 
     for searched in in_order(search, blocks(log), min(cores(), MOST_THREADS)):
-        for pattern, sighting in searched.items():
-            if sighting:
-                seen.setdefault(pattern, sighting)
+        for pattern, matched in searched.items():
+            if matched:
+                seen.setdefault(pattern, matched)
             else:
                 false_alarms[pattern] += 1
         # One search costs as much as the fine sieve, so it takes over the patterns that keep failing.
@@ -172,7 +172,7 @@ def _coarse_sieve(patterns: tuple[str, ...]) -> CoarseSieve:
 def _locate(pattern: str, block: Block, hidden: tuple[str, ...]) -> PatternMatch | None:
     if pattern.endswith("$"):
         match = compiled(f"(?m){pattern}").search(block.printable.replace(b"\r", b"\n"))
-        return match and _sighting(pattern, match, block, *match.span())
+        return match and _pattern_match(pattern, match, block, *match.span())
     search = compiled(squashed(pattern)).search
     match = search(block.squashed)
     if match and hidden:
@@ -180,7 +180,7 @@ def _locate(pattern: str, block: Block, hidden: tuple[str, ...]) -> PatternMatch
     if not match:
         return None
     start, last = block.position_of(match.start()), block.position_of(match.end() - 1)
-    return _sighting(pattern, match, block, start, last + 1)
+    return _pattern_match(pattern, match, block, start, last + 1)
 
 
 @lru_cache(maxsize=MOST_THREADS)
@@ -189,7 +189,7 @@ def _without(hidden: tuple[str, ...], text: bytes) -> bytes:
     return bytes(compiled(squashed("|".join(hidden))).sub(lambda match: b"~" * len(match[0]), text))
 
 
-def _sighting(pattern: str, match: Any, block: Block, start: int, end: int) -> PatternMatch:
+def _pattern_match(pattern: str, match: Any, block: Block, start: int, end: int) -> PatternMatch:
     text = block.printable
     before = re.split(rb"[\r\n]", text[max(start - CONTEXT, 0) : start])[-1]
     after = re.split(rb"[\r\n]", text[end : end + CONTEXT])[0]

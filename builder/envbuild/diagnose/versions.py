@@ -23,7 +23,7 @@ class LoggedVersions:
     cuda: str | None
     framework: Framework | None
     version: str | None
-    sightings: tuple[PatternMatch, ...]  # Of the host and of CUDA.
+    matches: tuple[PatternMatch, ...]  # Of the host and of CUDA.
 
     def __str__(self) -> str:
         software = self.framework and f"{frameworks()[self.framework].title} {self.version or ''}".strip()
@@ -36,7 +36,7 @@ class LoggedVersions:
         return [
             Clue(
                 Rule(cause=one.cause, role="fallback", says=one.message, fix=one.fix, lines=()),
-                self.sightings,
+                self.matches,
             )
             for one in fit([toolkit_library(self.cuda)], self.host).findings
             if one.severity == "error"
@@ -63,16 +63,16 @@ class LoggedVersions:
 def versions_in_log(seen: Mapping[str, PatternMatch]) -> LoggedVersions:
     facts: dict[str, PatternMatch] = {}
     for name, patterns in rule_book().facts.items():
-        if sighting := next((seen[pattern] for pattern in patterns if pattern in seen), None):
-            facts[name] = sighting
-    said = {name: sighting.it for name, sighting in facts.items()}
+        if matched := next((seen[pattern] for pattern in patterns if pattern in seen), None):
+            facts[name] = matched
+    said = {name: matched.it for name, matched in facts.items()}
     framework = next((known for name in facts for known in frameworks() if known == name), None)
     return LoggedVersions(
         Host(_gpus(said.get("gpu"), said.get("capability")), said.get("driver")),
         _dotted(said["cuda"]) if "cuda" in said else None,
         framework,
         said[framework] or None if framework else None,
-        tuple(sorted(sighting for name, sighting in facts.items() if name not in frameworks())),
+        tuple(sorted(matched for name, matched in facts.items() if name not in frameworks())),
     )
 
 

@@ -14,14 +14,14 @@ from envbuild.base.terminal import say
 from envbuild.check.on_host import (
     ProbeOptions,
     find_python,
+    query_driver,
     run_probe,
     started_by,
-    survey_driver,
     visible_part,
 )
 from envbuild.check.report import ProbeReport
 from envbuild.doctor.gpus import cards
-from envbuild.doctor.kernel import Kernel, kernel_log
+from envbuild.doctor.kernel import Kernel, read_kernel_log
 from envbuild.doctor.report import HostCheck, findings_of
 from envbuild.matrix.hosts import Host, detect_host, find_compat_package, is_newer_branch
 
@@ -40,38 +40,36 @@ def check_machine(
     python: str | None, framework: str | None, soak_seconds: int, *, with_engines: bool
 ) -> Checkup:
     interpreter = None if python is None else find_python(python)
-    cuda = survey_driver()
-    checks = host_links(cuda, with_engines=with_engines)
+    cuda = query_driver()
+    checks = check_host(cuda, with_engines=with_engines)
     if interpreter:
         say("Reading the environment's packages.")
-        checks.append(audit_link(interpreter, cuda))
+        checks.append(check_packages(interpreter, cuda))
     elif not soak_seconds:
         return Checkup(checks, None)
     say(f"Running the checks{f', then a soak of {soak_seconds} s' if soak_seconds else ''}.")
-    compiles = any(one.cause == "compiled-at-start" for one in findings_of(checks))
-    options = ProbeOptions(soak_seconds=soak_seconds, framework=framework, compiles_ptx=compiles)
-    report = run_probe(interpreter or Path(sys.executable), options)
-    return Checkup([*checks, probe_link(report, checks)], report)
+    report = run_probe(interpreter or Path(sys.executable), probe_options(checks, framework, soak_seconds))
+    return Checkup([*checks, probe_check(report, checks)], report)
 
 
-def host_links(cuda: ProbeReport, root: Path = Path("/"), *, with_engines: bool = True) -> list[HostCheck]:
+def check_host(cuda: ProbeReport, root: Path = Path("/"), *, with_engines: bool = True) -> list[HostCheck]:
     kernel = Kernel(root, gpu_answers=bool(cuda.gpus))
-    links = [
+    checks = [
         kernel.card(),
         kernel.module(cuda.driver.version if cuda.driver else None),
         kernel.device_nodes(),
-        kernel.events(kernel_log()),
+        kernel.events(read_kernel_log()),
         *cards(),
-        _cuda_link(cuda, kernel.in_container),
+        _cuda_check(cuda, kernel.in_container),
     ]
     if with_engines:
-        from envbuild.doctor.engines import engines  # Docker's client is needed for nothing else.
+        from envbuild.doctor.engines import check_engines  # Docker's client is needed for nothing else.
 
-        links += engines(root, kernel.module_version)
-    return links
+        checks += check_engines(root, kernel.module_version)
+    return checks
 
 
-def _cuda_link(cuda: ProbeReport, in_container: bool) -> HostCheck:
+def _cuda_check(cuda: ProbeReport, in_container: bool) -> HostCheck:
     parts = [f"GPUs in sight: {len(cuda.gpus)}"]
     if cuda.driver:
         parts.append(f"driver {cuda.driver.version or 'of unknown version'}, up to CUDA {cuda.driver.cuda}")
@@ -85,7 +83,7 @@ def _cuda_link(cuda: ProbeReport, in_container: bool) -> HostCheck:
     return HostCheck("CUDA", ", ".join(parts), findings)
 
 
-def audit_link(python: Path, cuda: ProbeReport) -> HostCheck:
+def check_packages(python: Path, cuda: ProbeReport) -> HostCheck:
     host = visible_part(detect_host(), cuda)
     library = cuda.driver.version if cuda.driver and cuda.gpus else None
     if is_newer_branch(library, host.driver):  # It started, so it is a forward-compatibility package.
@@ -103,10 +101,17 @@ def _with_idle_package(found: Finding, host: Host) -> Finding:
     return replace(found, fix=f"{found.fix} {offer} try {package.folder} at the front of LD_LIBRARY_PATH.")
 
 
-def probe_link(report: ProbeReport, below: Sequence[HostCheck]) -> HostCheck:
-    """What the host's links have said, or reading the packages has proved, is not said again."""
-    said = {one.message for one in findings_of(below)}
-    proved = {one.cause for one in below[-1].findings if one.severity == "error"}
+def probe_options(
+    earlier: Sequence[HostCheck], framework: str | None = None, soak_seconds: int = 0
+) -> ProbeOptions:
+    compiles = any(one.cause == "compiled-at-start" for one in findings_of(earlier))
+    return ProbeOptions(soak_seconds=soak_seconds, framework=framework, compiles_ptx=compiles)
+
+
+def probe_check(report: ProbeReport, earlier: Sequence[HostCheck]) -> HostCheck:
+    """Leaves out the probe's findings that an earlier check has already reported."""
+    said = {one.message for one in findings_of(earlier)}
+    proved = {one.cause for one in earlier[-1].findings if one.severity == "error"}
     if "no-framework" in proved:
         proved.add("python-package-conflict")
     findings = tuple(one for one in report.findings if one.message not in said and one.cause not in proved)

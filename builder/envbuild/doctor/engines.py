@@ -7,7 +7,7 @@ from typing import Any
 
 from envbuild.base.errors import CannotDo
 from envbuild.base.findings import finding
-from envbuild.doctor.kernel import text_of
+from envbuild.doctor.kernel import read_text_or_empty
 from envbuild.doctor.report import HostCheck
 from envbuild.runtime.docker import client, engine_errors
 
@@ -15,17 +15,17 @@ _CDI_FOLDERS = ("etc/cdi", "var/run/cdi")
 _GENERATE_CDI = "`sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`"
 
 
-def engines(root: Path, driver: str | None) -> list[HostCheck]:
+def check_engines(root: Path, driver: str | None) -> list[HostCheck]:
     specs = (path for folder in _CDI_FOLDERS for path in (root / folder).glob("*"))
-    cdi = "".join(filter(lambda text: "nvidia.com/gpu" in text, map(text_of, specs)))
-    links = [_docker(bool(cdi))]
+    cdi = "".join(filter(lambda text: "nvidia.com/gpu" in text, map(read_text_or_empty, specs)))
+    checks = [_docker(bool(cdi))]
     if shutil.which("podman"):
-        links.append(_podman(bool(cdi)))
+        checks.append(_podman(bool(cdi)))
     if shutil.which("apptainer"):
-        links.append(HostCheck("apptainer", "installed; it needs no toolkit"))
+        checks.append(HostCheck("apptainer", "installed; it needs no toolkit"))
     if cdi:
-        links.append(cdi_link(cdi, driver))
-    return links
+        checks.append(cdi_check(cdi, driver))
+    return checks
 
 
 def _docker(has_cdi: bool) -> HostCheck:
@@ -38,10 +38,10 @@ def _docker(has_cdi: bool) -> HostCheck:
         return HostCheck(
             "docker", "does not answer" if installed else "not installed", (found,), checked=False
         )
-    return docker_link(info, has_cdi, has_hook=bool(shutil.which("nvidia-container-runtime-hook")))
+    return docker_check(info, has_cdi, has_hook=bool(shutil.which("nvidia-container-runtime-hook")))
 
 
-def docker_link(info: dict[str, Any], has_cdi: bool, has_hook: bool) -> HostCheck:
+def docker_check(info: dict[str, Any], has_cdi: bool, has_hook: bool) -> HostCheck:
     version = info.get("ServerVersion", "")
     # The hook alone is enough for --gpus, and Docker Desktop brings its own under WSL.
     if "nvidia" in (info.get("Runtimes") or ()) or has_hook or (has_cdi and info.get("CDISpecDirs")):
@@ -63,7 +63,7 @@ def _podman(has_cdi: bool) -> HostCheck:
     return HostCheck("podman", "installed, without CDI", (found,))
 
 
-def cdi_link(spec: str, driver: str | None) -> HostCheck:
+def cdi_check(spec: str, driver: str | None) -> HostCheck:
     """A description names the driver's files by version, so an upgrade leaves it stale."""
     versions = set(re.findall(r"libcuda\.so\.(\d{3}(?:\.\d+)+)", spec))
     if not driver or versions <= {driver}:

@@ -49,7 +49,7 @@ def cards() -> list[HostCheck]:
         findings = (finding("driver-not-loaded", message, "Run `sudo reboot`."),) if mismatch else ()
         return [HostCheck("GPU health", f"NVML does not start: {error}", findings, checked=False)]
     try:
-        return [card_link(_read(index)) for index in range(_ask(nvml.nvmlDeviceGetCount) or 0)]
+        return [card_check(_read(index)) for index in range(_ask(nvml.nvmlDeviceGetCount) or 0)]
     finally:
         nvml.nvmlShutdown()
 
@@ -88,7 +88,7 @@ def _read(index: int) -> Card:
     )
 
 
-def card_link(card: Card) -> HostCheck:
+def card_check(card: Card) -> HostCheck:
     details = (
         card.name or card.trouble or "withheld from this user",
         card.total_bytes and f"{(card.used_bytes or 0) >> 20} of {card.total_bytes >> 20} MiB used",

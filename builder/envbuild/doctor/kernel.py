@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from envbuild.base.findings import finding
+from envbuild.base.process import run_program
 from envbuild.diagnose import diagnose
 from envbuild.doctor.report import HostCheck
 from envbuild.matrix.hosts import is_newer_branch
@@ -27,12 +28,13 @@ class Kernel:
         self.gpu_answers = gpu_answers
         self.in_container = any((root / mark).exists() for mark in (".dockerenv", "run/.containerenv"))
         self.is_wsl = (root / "dev/dxg").exists()
-        version = re.search(r"\b\d{3}(\.\d+)+", text_of(root / "proc/driver/nvidia/version"))
+        version = re.search(r"\b\d{3}(\.\d+)+", read_text_or_empty(root / "proc/driver/nvidia/version"))
         self.module_version = version[0] if version else None
         self.cards = [
             device
             for device in sorted(root.glob("sys/bus/pci/devices/*"))
-            if text_of(device / "vendor") == _NVIDIA and text_of(device / "class").startswith(_DISPLAY_CLASS)
+            if read_text_or_empty(device / "vendor") == _NVIDIA
+            and read_text_or_empty(device / "class").startswith(_DISPLAY_CLASS)
         ]
 
     def card(self) -> HostCheck:
@@ -86,7 +88,7 @@ class Kernel:
                 "The card is set aside for a virtual machine (vfio-pci).",
                 "Find the setting with `grep -r vfio /etc/modprobe.d /proc/cmdline`, remove it and reboot.",
             )
-        if text_of(self.root / _SECURE_BOOT).endswith("\x01"):
+        if read_text_or_empty(self.root / _SECURE_BOOT).endswith("\x01"):
             return (
                 "NVIDIA's kernel module is not loaded, and Secure Boot refuses modules that are not signed.",
                 "Run `sudo modprobe nvidia`. If the key is rejected, run `sudo mokutil --import KEY`.",
@@ -141,15 +143,16 @@ class Kernel:
         return HostCheck("kernel log", f"Xid events: {xids}", findings)
 
 
-def kernel_log() -> bytes | None:
+def read_kernel_log() -> bytes | None:
     for command in _LOG_READERS:
         with suppress(OSError, subprocess.SubprocessError):
-            if log := subprocess.run(command, capture_output=True, check=True, timeout=20).stdout:
-                return log
+            done = run_program(command, timeout=20, log_stdout=False, errors="surrogateescape")
+            if done.stdout and not done.returncode:
+                return done.stdout.encode(errors="surrogateescape")
     return None
 
 
-def text_of(path: Path) -> str:
+def read_text_or_empty(path: Path) -> str:
     try:
         return path.read_text(encoding="latin-1").strip()
     except OSError:

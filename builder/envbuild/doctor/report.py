@@ -1,4 +1,4 @@
-"""One link in the chain from the card to the framework."""
+"""The outcome of one of `doctor`'s checks, and the anonymous summary of them all for a bug report."""
 
 import getpass
 import platform
@@ -28,9 +28,9 @@ class HostCheck:
         return "pass" if self.checked else "not-run"
 
 
-def findings_of(links: Iterable[HostCheck]) -> list[Finding]:
-    """Errors first, from the lowest link up. What two links say in the same words is said once."""
-    distinct = dict.fromkeys(one for link in links for one in link.findings)
+def findings_of(checks: Iterable[HostCheck]) -> list[Finding]:
+    """Errors first, in the order of the checks. What two checks say in the same words is said once."""
+    distinct = dict.fromkeys(one for check in checks for one in check.findings)
     return by_severity(distinct)
 
 
@@ -44,7 +44,7 @@ _PRIVATE = {
 }
 
 
-def summary(body: str, findings: list[Finding]) -> str:
+def bug_report(body: str, findings: list[Finding]) -> str:
     """Lines of evidence are left out, since they are other programs' output and may hold anything."""
     system = platform.system()
     with suppress(OSError):
@@ -56,11 +56,11 @@ def summary(body: str, findings: list[Finding]) -> str:
 
 
 def anonymous(text: str) -> str:
-    for pattern, stand_in in _PRIVATE.items():
-        text = re.sub(pattern, stand_in, text)
+    for pattern, placeholder in _PRIVATE.items():
+        text = re.sub(pattern, placeholder, text)
     names = {socket.gethostname(): "<host>"}
     with suppress(KeyError, OSError):  # A container's user may have no name.
         names[getpass.getuser()] = "<user>"
-    for name, stand_in in names.items():
-        text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", stand_in, text)
+    for name, placeholder in names.items():
+        text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", placeholder, text)
     return text

@@ -9,10 +9,18 @@ from envbuild.base.blobs import digest_of, hex_of
 from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.findings import Finding, finding
 from envbuild.base.parallel import workers
-from envbuild.evidence.results import Result, read_result_documents, read_results, store_result
+from envbuild.evidence.results import (
+    Result,
+    like_host,
+    read_result_documents,
+    read_results,
+    store_result,
+    tallies,
+)
 from envbuild.evidence.sbom import sbom
 from envbuild.inspect.layers import read_files
 from envbuild.inspect.tree import Tree
+from envbuild.matrix.hosts import Host
 from envbuild.model.image_paths import IN_IMAGE
 from envbuild.model.lock import LOCK_FILE, parse_lock
 from envbuild.oci.spec import Descriptor, Image
@@ -56,6 +64,16 @@ def read_evidence(store: Store, image_digest: str) -> Evidence:
     """What this machine knows, with no network."""
     attached = store.read_record(StoreRecord.EVIDENCE, hex_of(image_digest), Evidence) or Evidence()
     return replace(attached, results=tuple(read_results(store, image_digest)))
+
+
+def evidence_findings(evidence: Evidence, host: Host) -> list[Finding]:
+    """Warnings of what is missing from it, and of failures on a host like this one."""
+    findings = evidence.warnings()
+    for tally in like_host(tallies(evidence.results), host):
+        if not (result := tally.latest).passed:
+            message = f"It failed on {result.gpu} with driver {result.driver}, which is like this host."
+            findings.append(finding("not-validated", message, severity="warning", evidence=result.causes))
+    return findings
 
 
 def attachments(name: str, image: Image, tree: Tree, store: Store) -> list[Attachment]:

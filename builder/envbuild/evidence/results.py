@@ -1,4 +1,4 @@
-"""Validation results, kept by the image's manifest digest. They cannot be made again, so nothing prunes them.
+"""Validation results, stored by image digest. They cannot be made again, so nothing prunes them.
 
 Results are published. One names a GPU model and a driver, and never a host, user, path or command.
 """
@@ -61,7 +61,7 @@ class Tally:
 
 
 def record_results(store: Store, image_digest: str, name: str, report: ProbeReport) -> None:
-    """A run that met no GPU, and was not a CPU run, says nothing about the image and is not kept."""
+    """A run that met no GPU, and was not a CPU run, says nothing about the image and is not stored."""
     for verdict in verdicts(report):
         gpu = verdict.gpu
         result = Result(
@@ -127,6 +127,12 @@ def like_host(groups: Iterable[Tally], host: Host) -> list[Tally]:
         and tally.latest.capability in capabilities
         and (not host.driver or numbers(host.driver)[:1] == numbers(tally.latest.driver or "")[:1])
     ]
+
+
+def passed_like(results: Sequence[Result], host: Host) -> bool | None:
+    """Whether it passed for each of the host's GPUs. None where no GPU is known."""
+    passed = {tally.latest.capability for tally in like_host(tallies(results), host) if tally.latest.passed}
+    return all(gpu.capability in passed for gpu in host.gpus) if host.gpus else None
 
 
 def _read_stored(store: Store, image_digest: str) -> Iterator[bytes]:

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import groupby
+from pathlib import Path
 from typing import Literal
 
 from envbuild.base.blobs import digest_of
+from envbuild.base.findings import Finding
+from envbuild.base.outputs import one_file
 from envbuild.base.parallel import workers
 from envbuild.base.paths import IMAGES
 from envbuild.base.templates import render
@@ -44,7 +47,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class KnownRun:
     """A line of evidence, from a result or from the matrix's record of runs."""
 
     subject: Literal["image", "earlier build", "release"]
@@ -65,11 +68,24 @@ class Cell:
     by_driver: str  # For each of `driver_steps`, 1 if it fits and 0 if not.
 
 
+def write_status_page(
+    output: Path, envs: Sequence[str], repository: str | None, *, force: bool
+) -> tuple[Path, list[Listing], list[Finding]]:
+    """`output` is a file, or a folder for index.html. Returns the file, what it lists, and warnings."""
+    path = output / "index.html" if output.is_dir() or not output.suffix else output
+    (page := one_file(path, force=force)).check()
+    listed = listings(envs, repository, store := Store())
+    with page.writing() as draft:
+        (draft / page.files[0]).write_bytes(status_page(listed, repository, date.today()).encode())
+    published = (one.digest for one in listed if one.reference and one.digest)
+    return path, listed, [found for digest in published for found in read_evidence(store, digest).warnings()]
+
+
 def status_page(listings: Sequence[Listing], repository: str | None, today: date) -> str:
     generations, steps = gpus.capabilities(), driver_steps()
     rows = []
     for listing in listings:
-        seen = sightings(listing)
+        seen = known_runs(listing)
         row = [cell(listing.environment, capability, seen, steps) for capability in generations]
         rows.append((listing, seen, row, driver_floor(listing.environment.libraries)))
     families = groupby(generations, key=lambda capability: generations[capability].architecture)
@@ -93,12 +109,12 @@ def driver_steps() -> list[str]:
     return sorted(steps, key=numbers)
 
 
-def sightings(listing: Listing) -> list[Sighting]:
+def known_runs(listing: Listing) -> list[KnownRun]:
     recorded = (run for run in recorded_runs.runs() if run.environment == listing.environment.name)
     return [*map(_of_results, tallies(listing.results)), *map(_of_record, recorded)]
 
 
-def cell(environment: Environment, capability: str, seen: Sequence[Sighting], steps: Sequence[str]) -> Cell:
+def cell(environment: Environment, capability: str, seen: Sequence[KnownRun], steps: Sequence[str]) -> Cell:
     """A run of this image beats one of an earlier build, which beats the table. Other runs colour no cell."""
     gpu, libraries = (parse_gpu(capability),), environment.libraries
     verdict = fit(libraries, Host(gpu))
@@ -118,7 +134,7 @@ def cell(environment: Environment, capability: str, seen: Sequence[Sighting], st
     return Cell(capability, state, max(filter(None, floors), key=numbers), remarks, by_driver)
 
 
-def _of_results(tally: Tally) -> Sighting:
+def _of_results(tally: Tally) -> KnownRun:
     result = tally.latest
     remarks = list(result.causes)
     if tally.runs > 1:
@@ -127,15 +143,15 @@ def _of_results(tally: Tally) -> Sighting:
         remarks.append(f"largest error {result.max_error:.1e}")
     capability = (result.capability or "unknown") if result.device == "gpu" else None
     day = result.date.date()
-    return Sighting("image", result.place, capability, result.driver, day, result.passed, "; ".join(remarks))
+    return KnownRun("image", result.place, capability, result.driver, day, result.passed, "; ".join(remarks))
 
 
-def _of_record(run: recorded_runs.Run) -> Sighting:
+def _of_record(run: recorded_runs.Run) -> KnownRun:
     gpu = parse_gpu(run.gpu) if run.gpu else None
     facts = str(gpu), gpu.capability if gpu else None, run.driver, run.date
     if run.outside_image:
-        return Sighting("release", *facts, True, "the same release, outside the image")
-    return Sighting("earlier build", *facts, True, "from the matrix's record, not tied to a digest")
+        return KnownRun("release", *facts, True, "the same release, outside the image")
+    return KnownRun("earlier build", *facts, True, "from the matrix's record, not tied to a digest")
 
 
 def listings(envs: Sequence[str], repository: str | None, store: Store) -> list[Listing]:

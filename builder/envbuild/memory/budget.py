@@ -4,11 +4,14 @@ import re
 from dataclasses import dataclass
 
 from envbuild.base.errors import BadInput
+from envbuild.base.findings import Finding, finding
 from envbuild.matrix.hosts import choose_host
 from envbuild.memory.model import TOOLKITS, Topology, Use
 
 CONTEXT_BYTES = 800 << 20  # The CUDA context and the libraries' kernels. PyTorch on an H100 takes 770 MiB.
 SPARE = 0.15  # Batches change size, so freed memory comes back in pieces; and no card offers all of its size.
+
+_MIG_SLICE = re.compile(r"\bMIG (?:\d+c\.)?\d+g\.(\d+)gb", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,21 @@ def budget(toolkit: str, net: Topology, memory_bytes: int, sequence_frames: int 
     )
 
 
+def shortages(limits: list[Budget]) -> list[Finding]:
+    """Of the toolkits in which no batch fits: an error if only one was asked about, else warnings."""
+    fix = "Cut the sequences shorter, or use a smaller network or a larger GPU."
+    return [
+        finding(
+            "out-of-memory",
+            f"In {limit.toolkit}, not even one sequence of {limit.sequence_frames:,} frames fits.",
+            fix,
+            severity="error" if len(limits) == 1 else "warning",
+        )
+        for limit in limits
+        if not limit.batch
+    ]
+
+
 def parse_size(text: str) -> int:
     """Cards are sold in binary units whatever they are called, so 4GB is 4 GiB. So is a bare 4."""
     match = re.fullmatch(r"(\d{1,7}(?:\.\d{1,3})?) ?(?:([MGT])(?:I?B)?)?", text.strip().upper())
@@ -51,16 +69,20 @@ def _rounded_down(frames: int) -> int:
     return frames // step * step
 
 
-_MIG_SLICE = re.compile(r"\bMIG (?:\d+c\.)?\d+g\.(\d+)gb", re.IGNORECASE)
+def smallest_memory(gpu: str | None) -> int:
+    if not (sizes := _card_sizes(gpu)):
+        reason = f"{gpu!r} does not tell the size of the memory." if gpu else "This host shows no GPU."
+        raise BadInput(reason, "Name a card with --gpu, or a size with --memory 4GB.")
+    return min(sizes)
 
 
-def card_sizes(described: str | None) -> list[int]:
+def _card_sizes(described: str | None) -> list[int]:
     """In bytes. With no description, of this host's GPUs that CUDA may use."""
     host, names = choose_host(described, None), described or ""
     if described is None and host.gpus:
-        from envbuild.check.on_host import survey_driver, visible_part
+        from envbuild.check.on_host import query_driver, visible_part
 
-        cuda = survey_driver()
+        cuda = query_driver()
         host, names = visible_part(host, cuda), ", ".join(gpu.name for gpu in cuda.gpus)
     # NVML and the table of cards give the size of the whole card. Only a slice's name gives its own.
     slices = [int(gigabytes) << 30 for gigabytes in _MIG_SLICE.findall(names)]

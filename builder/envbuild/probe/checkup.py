@@ -20,7 +20,7 @@ _FLOAT16_FIX = (
 
 
 def checkup(runner: Runner, cpu: bool, framework: Optional[str], soak_seconds: Optional[float]) -> Report:
-    environment = runner.briefing.environment
+    environment = runner.config.environment
     report = Report("cpu" if cpu else "gpu", environment["name"] if environment else None)
     if not cpu:
         find_gpus(runner, report)
@@ -30,14 +30,14 @@ def checkup(runner: Runner, cpu: bool, framework: Optional[str], soak_seconds: O
     devices: Sequence[Optional[Json]] = [None] if cpu else report.gpus
     if runner.framework and cpu:
         steps = _run_checks(runner, None)
-        _note_stack(runner, report, steps)
+        _note_framework(runner, report, steps)
         _note_checks(runner, report, None, steps)
     elif runner.framework:
         # In a process of its own: a library loaded to describe it could hide a fault from the checks.
         steps = runner.ask_framework(["describe"], None)
         troubles = (runner.explain(step, [], None) for step in steps if step.trouble)
         report.add(finding for finding in troubles if not report.has(finding["cause"]))
-        as_built = _note_stack(runner, report, steps)
+        as_built = _note_framework(runner, report, steps)
         if not steps[0].trouble and not report.has("cpu-only-build"):
             _check_gpus(runner, report, as_built)
     if soak_seconds and devices:
@@ -46,7 +46,7 @@ def checkup(runner: Runner, cpu: bool, framework: Optional[str], soak_seconds: O
 
 
 def _detect(runner: Runner, report: Report, needed: bool) -> Optional[str]:
-    finding = runner.briefing.finding
+    finding = runner.config.finding
     found = backends.installed()
     if not found:
         message = f"This Python has none of {', '.join(backends.FRAMEWORKS)}, so no convolution or LSTM ran."
@@ -58,15 +58,17 @@ def _detect(runner: Runner, report: Report, needed: bool) -> Optional[str]:
     return found[0] if found else None
 
 
-def _note_stack(runner: Runner, report: Report, steps: List[Step]) -> bool:
+def _note_framework(runner: Runner, report: Report, steps: List[Step]) -> bool:
     """Whether the framework is still the one that the image was built with."""
-    told = next((step.result for step in steps if step.name == "describe"), None)
-    if not told:
+    described = next((step.result for step in steps if step.name == "describe"), None)
+    if not described:
         return False
-    finding = runner.briefing.finding
-    report.framework = framework = {"name": runner.framework, **told["framework"]}
+    finding = runner.config.finding
+    report.framework = framework = {"name": runner.framework, **described["framework"]}
     source = " and ".join(framework["distributions"]) or framework["path"]
-    shared = f" {' and '.join(told['owners'])} own the same files." if len(told["owners"]) > 1 else ""
+    shared = (
+        f" {' and '.join(described['owners'])} own the same files." if len(described["owners"]) > 1 else ""
+    )
     if not framework["cuda_build"]:
         message = f"{runner.framework} {framework['version']} was built without CUDA.{shared}"
         report.add([finding("cpu-only-build", f"{message} The files on disk are from {source}.")])
@@ -74,10 +76,10 @@ def _note_stack(runner: Runner, report: Report, steps: List[Step]) -> bool:
         message = f"The files on disk are from {source}.{shared} Changing either package breaks the other."
         fix = "Uninstall both, then install the GPU build alone."
         report.add([finding("python-package-conflict", message, fix, "warning")])
-    for cause, error in told["unloadable"].items():
+    for cause, error in described["unloadable"].items():
         report.add([finding(cause, f"A library that {runner.framework} needs does not load: {error}.")])
-    for library, cuda in told["built_with"].items():
-        floor = report.driver and cuda and runner.briefing.driver_floor(cuda, report.driver["cuda"])
+    for library, cuda in described["built_with"].items():
+        floor = report.driver and cuda and runner.config.driver_floor(cuda, report.driver["cuda"])
         if floor and report.driver and not report.has("driver-too-old"):
             limit = f"This driver goes up to CUDA {report.driver['cuda']}."
             report.add(
@@ -88,7 +90,7 @@ def _note_stack(runner: Runner, report: Report, steps: List[Step]) -> bool:
                     )
                 ]
             )
-    return bool(told["as_built"])
+    return bool(described["as_built"])
 
 
 def _check_gpus(runner: Runner, report: Report, as_built: bool) -> None:
@@ -96,7 +98,7 @@ def _check_gpus(runner: Runner, report: Report, as_built: bool) -> None:
     # The reference keeps a core busy. With more workers than cores, a healthy step would run out of time.
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for gpu in report.gpus:
-            verdict = runner.briefing.verdict(gpu, report.driver) if as_built and report.driver else []
+            verdict = runner.config.verdict(gpu, report.driver) if as_built and report.driver else []
             unfit = any(one["severity"] == "error" for one in verdict)
             if any(one["cause"] == "compiled-at-start" for one in verdict):
                 runner.compiling.add(gpu["index"])
@@ -172,19 +174,19 @@ def _failure(runner: Runner, gpu: Optional[Json], step: Step, earlier: List[Step
     if step.trouble:
         finding = runner.explain(step, earlier, gpu)
         # An image promises torch.compile. Someone's own environment may do well without it.
-        optional = (step.name, runner.framework, runner.briefing.environment) == ("compile", "torch", None)
+        optional = (step.name, runner.framework, runner.config.environment) == ("compile", "torch", None)
         return dict(finding, severity="warning") if optional and not step.hung else finding
     if step.result.get("unavailable"):
         message = f"The {step.name} check did not run: {step.result['unavailable'].rstrip('.')}."
-        return runner.briefing.finding("not-checked", message, severity="note")
+        return runner.config.finding("not-checked", message, severity="note")
     if "missing" in step.result:
-        return runner.briefing.finding(
+        return runner.config.finding(
             step.result["cause"], f"In the toolchain check: {step.result['missing']}."
         )
     if step.result.get("wrong"):
-        return runner.briefing.finding("wrong-numbers", f"{what}, {step.result['wrong']}.")
+        return runner.config.finding("wrong-numbers", f"{what}, {step.result['wrong']}.")
     if step.result.get("without_cudnn"):
-        return runner.briefing.finding(
+        return runner.config.finding(
             "cudnn-not-used", f"{what}, cuDNN did not run the {step.result['without_cudnn']}."
         )
     return None

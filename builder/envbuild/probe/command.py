@@ -12,12 +12,12 @@ import tempfile
 from typing import Any, Iterator, NoReturn
 
 from . import backends, children, text
-from .briefing import Briefing
 from .checkup import checkup
+from .config import Config
 from .report import Report
 from .runner import Runner
 
-_OWN_BRIEFING = os.path.join(os.path.dirname(__file__), "briefing.json")
+_OWN_CONFIG = os.path.join(os.path.dirname(__file__), "briefing.json")
 _FAULT, _BAD_INPUT, _CANNOT_DO = 1, 2, 3
 
 
@@ -70,15 +70,15 @@ def _options() -> argparse.Namespace:
     add(
         "--soak-seconds", type=_seconds, default=60, metavar="S", help="how long the soak takes (default: 60)"
     )
-    add("--briefing", default=_OWN_BRIEFING, metavar="FILE", help="the causes and rules that envbuild wrote")
+    add("--briefing", default=_OWN_CONFIG, metavar="FILE", help="the causes and rules that envbuild wrote")
     return parser.parse_args()
 
 
-def _briefing(path: str) -> Briefing:
+def _read_config(path: str) -> Config:
     try:
-        return Briefing(path)
+        return Config(path)
     except (OSError, ValueError, KeyError, TypeError) as error:
-        message = f"Cannot read the briefing {path}: {error}."
+        message = f"Cannot read the configuration {path}: {error}."
         raise _Stop(_BAD_INPUT, "bad-input", message, "Use `envbuild doctor --python PATH`.") from None
 
 
@@ -107,9 +107,9 @@ def _scratch() -> Iterator[str]:
 
 def _run() -> Report:
     options = _options()
-    briefing = _briefing(options.briefing)
+    config = _read_config(options.briefing)
     with _scratch() as scratch:
-        runner = Runner(briefing, scratch, options.timeout)
+        runner = Runner(config, scratch, options.timeout)
         return checkup(runner, options.cpu, options.framework, options.soak_seconds if options.soak else None)
 
 

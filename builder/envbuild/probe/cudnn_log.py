@@ -5,7 +5,7 @@ import os
 import re
 from typing import Dict, Iterator, Optional
 
-from .briefing import numbers
+from .config import numbers
 
 _KEPT_BYTES = 64 << 10
 _DESTINATION = "CUDNN_LOGDEST_DBG"
@@ -48,7 +48,7 @@ def variables(path: str) -> Dict[str, str]:
     return {"CUDNN_LOGINFO_DBG": "1", "CUDNN_LOGLEVEL_DBG": "3", _DESTINATION: path}
 
 
-def is_kept_by(cudnn: Optional[str]) -> bool:
+def is_supported_by(cudnn: Optional[str]) -> bool:
     """Older releases keep none. The frameworks of their day have no other GPU kernels to fall back on."""
     return cudnn is None or numbers(cudnn) >= (7, 1)
 

@@ -81,7 +81,7 @@ class Driver:
         return f"GPU-{uuid.UUID(bytes=raw.raw)}"
 
 
-def survey() -> Json:
+def list_gpus() -> Json:
     """The driver and the visible GPUs, or why there are none."""
     found: Json = {"driver": None, "gpus": [], "error": None, "cause": None}
     try:

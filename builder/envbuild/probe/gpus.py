@@ -14,7 +14,7 @@ def find_gpus(runner: Runner, report: Report) -> None:
     """A driver that fails is asked again: one that fails only now and then is another fault."""
     failures: List[Json] = []
     for _ in range(_TRIES):
-        found = _survey(runner, dict(os.environ))
+        found = _list_gpus(runner, dict(os.environ))
         report.driver, report.gpus = found["driver"] or report.driver, found["gpus"]
         if found["gpus"]:
             break
@@ -23,7 +23,7 @@ def find_gpus(runner: Runner, report: Report) -> None:
             break
     if not failures:
         return
-    finding = runner.briefing.finding
+    finding = runner.config.finding
     errors = sorted({one["error"] for one in failures})
     if report.gpus or len(errors) > 1:
         starts = f"{len(failures)} of {len(failures) + bool(report.gpus)} starts"
@@ -34,8 +34,8 @@ def find_gpus(runner: Runner, report: Report) -> None:
         report.add(_no_gpu(runner, failures[-1]))
 
 
-def _survey(runner: Runner, variables: Dict[str, str]) -> Json:
-    step = runner.ask_driver("survey", variables)
+def _list_gpus(runner: Runner, variables: Dict[str, str]) -> Json:
+    step = runner.ask_driver("list-gpus", variables)
     if step.trouble:
         error = f"the driver {step.trouble}"
         return {"driver": None, "gpus": [], "error": error, "cause": "driver-not-loaded", "hung": step.hung}
@@ -43,14 +43,16 @@ def _survey(runner: Runner, variables: Dict[str, str]) -> Json:
 
 
 def _no_gpu(runner: Runner, failure: Json) -> List[Json]:
-    finding = runner.briefing.finding
+    finding = runner.config.finding
     general = finding(failure["cause"], f"No GPU can be used: {failure['error']}.")
     chosen = os.environ.get(VISIBLE)
     if chosen is None or failure.get("hung"):
         return [general]
     setting = f"{VISIBLE}={chosen!r}"
     fix = f"Unset {VISIBLE}, or set it to the index of a GPU. Indexes start at 0, also inside a container."
-    all_gpus = _survey(runner, {name: value for name, value in os.environ.items() if name != VISIBLE})["gpus"]
+    all_gpus = _list_gpus(runner, {name: value for name, value in os.environ.items() if name != VISIBLE})[
+        "gpus"
+    ]
     if all_gpus:
         names = ", ".join(f"{gpu['index']} ({gpu['name']})" for gpu in all_gpus)
         return [finding("gpu-not-exposed", f"{setting} hides every GPU. Without it there is: {names}.", fix)]

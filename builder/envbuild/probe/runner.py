@@ -4,8 +4,8 @@ import os
 from typing import Dict, List, Optional, Sequence, Set
 
 from . import cudnn_log
-from .briefing import Briefing
 from .children import Step, run_steps
+from .config import Config
 from .report import EVIDENCE_LINES, Json
 
 VISIBLE = "CUDA_VISIBLE_DEVICES"
@@ -22,8 +22,8 @@ def place(gpu: Optional[Json]) -> str:
 
 
 class Runner:
-    def __init__(self, briefing: Briefing, scratch: str, timeout: Optional[float]) -> None:
-        self.briefing = briefing
+    def __init__(self, config: Config, scratch: str, timeout: Optional[float]) -> None:
+        self.config = config
         self.scratch = scratch
         self.timeout = timeout
         self.framework: Optional[str] = None
@@ -58,7 +58,7 @@ class Runner:
     ) -> List[Step]:
         job = {
             "framework": self.framework,
-            "environment": self.briefing.environment,
+            "environment": self.config.environment,
             "capability": gpu and gpu["capability"],
             "cudnn_logs": bool(cudnn_log_path),
             "seconds": seconds,
@@ -77,11 +77,11 @@ class Runner:
                 at for at, line in enumerate(own) if line.startswith(("Traceback", "Fatal Python error"))
             ]
             own, before = own[starts[0] if starts else -1 :], []
-        cause, shown_by = self.briefing.cause_in([*own, *before]) or ("check-failed", "")
+        cause, shown_by = self.config.cause_in([*own, *before]) or ("check-failed", "")
         evidence = step.log[-EVIDENCE_LINES:]
         if shown_by and shown_by not in evidence:
             evidence = [shown_by, "...", *evidence]
         what = _STEP_NAMES.get(step.name, f"The {step.name} check")
         where = f" on {place(gpu)}" if gpu or step.name not in _STEP_NAMES else ""
         message = f"{what}{where} {step.trouble}".rstrip(".") + "."
-        return self.briefing.finding(cause, message, evidence=[line[:_EVIDENCE_COLUMNS] for line in evidence])
+        return self.config.finding(cause, message, evidence=[line[:_EVIDENCE_COLUMNS] for line in evidence])

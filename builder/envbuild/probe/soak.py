@@ -56,7 +56,7 @@ def soak(runner: Runner, report: Report, devices: Sequence[Optional[Json]], seco
 
 
 def judge(runner: Runner, tallies: Sequence[Tally]) -> List[Json]:
-    finding = runner.briefing.finding
+    finding = runner.config.finding
     held = "was held by another process throughout, so it was not tried."
     findings = [
         concerning(finding("gpu-busy", f"{place(one.gpu)} {held}", severity="warning"), one.gpu)
@@ -125,5 +125,5 @@ def _take_steps(runner: Runner, tally: Tally, seconds: float) -> List[Json]:
         return []
     steps = f"{tally.failed_steps} of {tally.steps} soak steps on {place(tally.gpu)}"
     return [
-        runner.briefing.finding("wrong-numbers", f"{steps} were wrong. In the first, {last.result['wrong']}.")
+        runner.config.finding("wrong-numbers", f"{steps} were wrong. In the first, {last.result['wrong']}.")
     ]

@@ -24,11 +24,11 @@ def describe(finding: Json) -> str:
 
 def summary(report: Json) -> str:
     """All but the findings."""
-    parts = [table(_stack(report)), table(_checks(report)), table(_soak(report)), _verdict(report)]
+    parts = [table(_versions(report)), table(_checks(report)), table(_soak(report)), _verdict(report)]
     return "\n\n".join(part for part in parts if part)
 
 
-def _stack(report: Json) -> List[Sequence[str]]:
+def _versions(report: Json) -> List[Sequence[str]]:
     rows: List[Sequence[str]] = []
     if report["environment"]:
         rows.append(("environment", report["environment"]))
@@ -73,5 +73,5 @@ def _verdict(report: Json) -> str:
     outcome = "Passed" if report["ok"] else "Failed"
     if report["device"] == "cpu":
         return f"{outcome} on the CPU. This was a CPU run: it proves nothing about a GPU."
-    kept = " With --json, `cudnn_log` holds cuDNN's last calls." if report["cudnn_log"] else ""
-    return f"{outcome} on the GPU.{kept}"
+    hint = " With --json, `cudnn_log` holds cuDNN's last calls." if report["cudnn_log"] else ""
+    return f"{outcome} on the GPU.{hint}"

@@ -24,8 +24,8 @@ class Worker:
         self.job = job
 
     def take(self, step: str) -> Json:
-        if step == "survey":
-            return driver.survey()
+        if step == "list-gpus":
+            return driver.list_gpus()
         if step == "touch":
             return driver.touch(self.job["exclusive"])
         if step == "import":
@@ -53,18 +53,18 @@ class Worker:
             result = trials.run_check(self.backend, step, proof)
         except Unavailable as reason:
             return {"unavailable": str(reason)}
-        if proof.missing and cudnn_log.is_kept_by(self.describe()["framework"]["cudnn"]):
+        if proof.missing and cudnn_log.is_supported_by(self.describe()["framework"]["cudnn"]):
             result["without_cudnn"] = proof.missing
         return result
 
     def describe(self) -> Json:
-        from .stack import describe
+        from .framework import describe
 
         return describe(self.backend, self.job["environment"])
 
     def try_toolchain(self) -> Json:
         """On a GPU the compile check uses the tools itself. Outside an image, their place is not known."""
-        from .toolchain import ToolMissing
+        from .libraries import ToolMissing
 
         if self.backend.on_gpu or not self.job["environment"]:
             return {"absent": True}

@@ -3,7 +3,7 @@
 import abc
 from typing import List, NamedTuple, Optional
 
-from ..briefing import numbers
+from ..config import numbers
 from ..problems import Compiled, Conv, LstmBatch, LstmWeights, Tensors
 from ..report import REQUIRED_CHECKS
 

@@ -9,10 +9,9 @@ from typing import Any, Callable, List
 import jax
 import numpy as np
 
-from ..libraries import cuda_version, cudnn_version
+from ..libraries import cuda_version, cudnn_version, try_xla_tools
 from ..problems import Compiled, Conv, LstmBatch, LstmWeights, Tensors
 from ..reference import LSTM_GRADIENTS, LSTM_OUTPUTS
-from ..toolchain import try_xla_tools
 from .base import Backend, Build, Lstm
 
 _NO_TF32 = jax.lax.Precision.HIGHEST
@@ -30,10 +29,10 @@ class Jax(Backend):
         )
         if not homes and not os.path.isdir(os.path.join(folder, "cuda")):
             return Build(jax.__version__, folder, False)
-        told = importlib.import_module((homes[-1] if homes else "jaxlib.cuda") + "._versions")
+        info = importlib.import_module((homes[-1] if homes else "jaxlib.cuda") + "._versions")
         cuda, cudnn = (
-            cuda_version(told.cuda_runtime_build_version()),
-            cudnn_version(told.cudnn_build_version()),
+            cuda_version(info.cuda_runtime_build_version()),
+            cudnn_version(info.cudnn_build_version()),
         )
         return Build(jax.__version__, folder, True, cuda, cudnn)
 

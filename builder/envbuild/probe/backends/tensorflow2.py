@@ -5,9 +5,9 @@ from typing import Any, Callable, List
 import numpy as np
 import tensorflow as tf
 
+from ..libraries import try_xla_tools
 from ..problems import Compiled, Conv, LstmBatch, LstmWeights, Tensors
 from ..reference import LSTM_GRADIENTS, LSTM_OUTPUTS
-from ..toolchain import try_xla_tools
 from . import tensorflow_build
 from .base import Backend, Build, Lstm
 from .tensorflow_build import VERSION

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from ..briefing import numbers
+from ..config import numbers
 from .base import Build
 
 VERSION = numbers(tf.__version__)
@@ -14,9 +14,9 @@ VERSION = numbers(tf.__version__)
 def build() -> Build:
     # 1.14 to 2.2 have two variables, later releases a dictionary; the oldest and the newest name no versions.
     module = importlib.import_module("tensorflow.python.platform.build_info")
-    told = getattr(module, "build_info", {})
-    cuda = told.get("cuda_version") or getattr(module, "cuda_version_number", None)
-    cudnn = told.get("cudnn_version") or getattr(module, "cudnn_version_number", None)
+    info = getattr(module, "build_info", {})
+    cuda = info.get("cuda_version") or getattr(module, "cuda_version_number", None)
+    cudnn = info.get("cudnn_version") or getattr(module, "cudnn_version_number", None)
     site = Path(str(module.__file__)).parents[3]
     return Build(
         tf.__version__,

@@ -7,11 +7,10 @@ from typing import Any, List, Optional
 import numpy as np
 import torch
 
-from ..briefing import numbers
-from ..libraries import cudnn_version
+from ..config import numbers
+from ..libraries import cudnn_version, try_c_compiler
 from ..problems import Array, Compiled, Conv, LstmBatch, LstmWeights, Tensors
 from ..reference import LSTM_GRADIENTS
-from ..toolchain import try_c_compiler
 from .base import Backend, Build, Lstm, Unavailable
 
 _FIRST_GPU_WITH_TRITON = (7, 0)

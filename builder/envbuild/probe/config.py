@@ -1,4 +1,4 @@
-"""What envbuild has told the probe: the causes, the log rules and the verdicts of the fit rule."""
+"""The configuration that envbuild writes for the probe: causes, log rules and which GPUs fit."""
 
 import json
 import re
@@ -15,15 +15,15 @@ def numbers(version: str) -> Tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", re.split(r"[^\d.]", version)[0])))
 
 
-class Briefing:
+class Config:
     def __init__(self, path: str) -> None:
         with open(path, "rb") as file:
-            told = json.load(file)
-        self.environment: Optional[Json] = told["environment"]
-        self._fixes = told["fixes"]
-        self._rules = told["log_rules"]
-        self._floors = told["floors"]
-        self._verdicts = told["verdicts"]
+            loaded = json.load(file)
+        self.environment: Optional[Json] = loaded["environment"]
+        self._fixes = loaded["fixes"]
+        self._rules = loaded["log_rules"]
+        self._floors = loaded["floors"]
+        self._verdicts = loaded["verdicts"]
 
     def finding(
         self, cause: str, message: str, fix: str = "", severity: str = "error", evidence: Iterable[str] = ()
