@@ -10,7 +10,7 @@ import pytest
 
 from envbuild.base.blobs import hex_of
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="Only root can become other users.")
+pytestmark = pytest.mark.usefixtures("other_users")
 
 ADA, BEN = 41001, 41002
 IMAGE = f"sha256:{1:064}"

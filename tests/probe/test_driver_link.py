@@ -13,7 +13,7 @@ import pytest
 from envbuild.base.templates import render
 from envbuild.model.image_paths import IN_IMAGE
 
-pytestmark = pytest.mark.skipif(os.getuid() != 0, reason="mounts need root")
+pytestmark = pytest.mark.usefixtures("other_users")
 
 NO_DEVICE = "100"
 # What cuDNN 8.5 does, and then what Triton does.
