@@ -27,10 +27,10 @@ class Probe:
         self.brief(None)
 
     def brief(self, name):
-        (self.folder / "briefing.json").write_bytes(probe_config(name and environment(name)))
+        (self.folder / "config.json").write_bytes(probe_config(name and environment(name)))
 
     def command(self, *options):
-        return [self.python, FOLDER, "--briefing", self.folder / "briefing.json", *options]
+        return [self.python, FOLDER, "--config", self.folder / "config.json", *options]
 
     def text(self, *options, **variables):
         return subprocess.run(

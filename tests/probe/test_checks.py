@@ -137,7 +137,7 @@ def test_a_python_with_no_framework_does_not_pass(probe):
 
 @pytest.mark.parametrize(
     "options",
-    [["--gpu"], ["--timeout", "0"], ["--soak-seconds", "nan"], ["--briefing", "/"], ["--briefing", __file__]],
+    [["--gpu"], ["--timeout", "0"], ["--soak-seconds", "nan"], ["--config", "/"], ["--config", __file__]],
 )
 def test_bad_input_exits_2_with_json(probe, options):
     report = probe(*options)

@@ -30,8 +30,8 @@ SOURCES = sorted(Path(envbuild.probe.__file__).parent.rglob("*.py"))
 
 
 def briefed(folder, name=None):
-    (folder / "briefing.json").write_bytes(probe_config(name and environment(name)))
-    return Config(str(folder / "briefing.json"))
+    (folder / "config.json").write_bytes(probe_config(name and environment(name)))
+    return Config(str(folder / "config.json"))
 
 
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)

@@ -26,7 +26,7 @@ def probe_files(environment: Environment) -> Iterator[tuple[str, bytes]]:
     """The name and content of each file in an image's copy of the probe."""
     for source in sorted(PROBE_FOLDER.rglob("*.py")):
         yield str(source.relative_to(PROBE_FOLDER)), source.read_bytes()
-    yield "briefing.json", probe_config(environment)
+    yield "config.json", probe_config(environment)
 
 
 def probe_config(environment: Environment | None) -> bytes:

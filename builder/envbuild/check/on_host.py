@@ -71,7 +71,7 @@ def run_probe(python: Path, options: ProbeOptions) -> ProbeReport:
         "PATH": f"{python.parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
     }
     with _config_file() as path:
-        command = [str(python), str(PROBE_FOLDER), f"--briefing={path}", *options.flags]
+        command = [str(python), str(PROBE_FOLDER), f"--config={path}", *options.flags]
         log_command(command)
         with subprocess.Popen(
             command, env=variables, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE
@@ -88,7 +88,7 @@ def run_probe(python: Path, options: ProbeOptions) -> ProbeReport:
 def mounted_probe(options: ProbeOptions) -> Iterator[tuple[dict[str, Path], tuple[str, ...]]]:
     """For an image that envbuild did not build: what to mount, by its place inside, and the command."""
     with _config_file() as path:
-        arguments = _MOUNTED_PROBE, f"--briefing={_MOUNTED_CONFIG}", *options.flags
+        arguments = _MOUNTED_PROBE, f"--config={_MOUNTED_CONFIG}", *options.flags
         mounts = {_MOUNTED_PROBE: PROBE_FOLDER, _MOUNTED_CONFIG: path}
         yield mounts, ("sh", "-c", _WITH_ITS_PYTHON, "sh", *arguments)
 

@@ -56,21 +56,14 @@ def lock(
     Example: envbuild lock . --upgrade
     """
     from envbuild.manifest.project import load_project
-    from envbuild.workflows.lock import ensure_lock
+    from envbuild.workflows.lock import check_lock, ensure_lock
 
     if upgrade and (check or locked):
         raise BadInput("--upgrade writes the lock, which --check and --locked forbid.", "Give one of them.")
-    if check:
-        permissions.change_locks = False
     project = load_project(env)
-    result = ensure_lock(project, upgrade=upgrade)
-    findings = list(result.findings)
-    if check:
-        from envbuild.workflows.lock import vanished_files
-
-        findings += vanished_files(project, result.lock)
+    result = check_lock(project) if check else ensure_lock(project, upgrade=upgrade)
     sizes = [package.size for _, package in result.lock.installed()]
-    return LockResult(result.path, result.changes, sizes, findings=findings)
+    return LockResult(result.path, result.changes, sizes, findings=result.findings)
 
 
 class RenderResult(CommandResult):
@@ -138,18 +131,10 @@ def build(
 
     Example: envbuild build tf1.15-cu10.0
     """
-    from envbuild.manifest.project import load_project
-    from envbuild.matrix.catalogue import shipped
-    from envbuild.workflows.build import Delivery, build_and_deliver
+    from envbuild.workflows.build import build_and_deliver, choose_delivery, projects_to_build
 
-    if not (names := list(dict.fromkeys([*(envs or ()), *(shipped() if everything else ())]))):
-        raise BadInput("Name an environment to build, or give --all.", "See `envbuild list`.")
-    projects = [load_project(name) for name in names]
-    if load is None and not oci and not push:
-        from envbuild.runtime.docker import answers
-
-        load = answers()
-    delivery = Delivery(bool(load), oci, push, force)
+    projects = projects_to_build(envs or (), everything=everything)
+    delivery = choose_delivery(load, oci, push, force=force)
     result = ImagesResult([])
     with partial_result(result):
         for project in projects:
@@ -230,11 +215,11 @@ def audit(
     from envbuild.audit import read_survey
     from envbuild.matrix import hosts
     from envbuild.oci.store import Store
-    from envbuild.workflows.targets import image_of
+    from envbuild.workflows.load import ensure_image
 
     permissions.run_package_code = False
     host = hosts.choose_host(gpu, driver)
     store = Store()
-    image = image_of(target, store)
+    image = ensure_image(target, store)
     survey = read_survey(image, store)
     return AuditResult(image.digest, survey.libraries, findings=survey.against(host))

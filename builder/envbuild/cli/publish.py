@@ -67,21 +67,14 @@ def push(
     Example: envbuild push tf1.15-cu10.0 --to registry.example.org/team/envs
     """
     from envbuild.matrix.hosts import Host
-    from envbuild.oci.store import Store
-    from envbuild.registry.reference import checked_tag
-    from envbuild.workflows.publish import Terms, publish
-    from envbuild.workflows.stored import image_to_push, repository_and_env
+    from envbuild.workflows.publish import Terms
+    from envbuild.workflows.push import push_image
 
-    (repository, env), store = repository_and_env(env, to, "--to"), Store()
-    tag = tag if tag is None else checked_tag(tag)
-    built = image_to_push(env, store)
-    published = publish(
-        built, repository, tag=tag, terms=Terms(require_gpu_pass, redistributable_only, allow_credentials)
-    )
+    published = push_image(env, to, tag, Terms(require_gpu_pass, redistributable_only, allow_credentials))
     if not published.reference or not (evidence := published.evidence):
         return ImagesResult([], findings=published.findings)
-    images = [image_json(built.name, built.image) | {"reference": str(published.reference)}]
-    heading = f"Pushed {published.reference}, {size_text(built.image.size)}"
+    images = [image_json(published.name, published.image) | {"reference": str(published.reference)}]
+    heading = f"Pushed {published.reference}, {size_text(published.image.size)}"
     return TransferResult(images, heading, evidence, Host(), findings=published.findings)
 
 
@@ -114,29 +107,28 @@ def pull(
 
     Example: envbuild pull tf1.15-cu10.0 --from registry.example.org/team/envs
     """
-    from envbuild.evidence.attachments import evidence_findings, read_evidence
-    from envbuild.evidence.export import evidence_output, save_evidence
+    from envbuild.evidence.attachments import evidence_findings
     from envbuild.matrix.hosts import choose_host
-    from envbuild.oci.store import Store
-    from envbuild.workflows.publish import pull_environment
-    from envbuild.workflows.stored import deliver, misfits, name_of, repository_and_env, sif_output
+    from envbuild.workflows.pull import pull_image
 
-    repository, env = repository_and_env(env, source, "--from")
-    name, host, store = name_of(env), choose_host(gpu, driver), Store()
-    saved = evidence_output(store, evidence_folder, force=force) if evidence_folder else None
-    single = sif_output(sif, force=force) if sif else None
-    for output in filter(None, (saved, single)):
-        output.check()
-    image = pull_environment(name, repository, store, tag, digest)
-    evidence = read_evidence(store, image.digest)
-    went = ", ".join(deliver(name, image, load, single)) or "kept in the store"
-    images = [image_json(name, image)]
+    host = choose_host(gpu, driver)
+    pulled = pull_image(
+        env,
+        source,
+        host,
+        tag=tag,
+        digest=digest,
+        sif=sif,
+        load=load,
+        evidence_folder=evidence_folder,
+        force=force,
+    )
+    images = [image_json(pulled.name, pulled.image)]
     with partial_result(ImagesResult(images)):
-        if saved:
-            evidence.require_whole(f"The image is {went}, but nothing was saved in {saved.folder}.")
-            save_evidence(store, image.digest, saved)
-        findings = misfits(image, host) + evidence_findings(evidence, host)
-    return PullResult(images, f"{name}: {size_text(image.size)}, {went}", evidence, host, findings=findings)
+        pulled.save_evidence()
+        findings = pulled.misfits() + evidence_findings(pulled.evidence, host)
+    heading = f"{pulled.name}: {size_text(pulled.image.size)}, {pulled.places}"
+    return PullResult(images, heading, pulled.evidence, host, findings=findings)
 
 
 class ReportResult(CommandResult):

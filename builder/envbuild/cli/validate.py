@@ -77,7 +77,9 @@ class ClusterResult(ValidateResult):
         return "\n".join(lines)
 
     def exit_code(self) -> int:
-        return super().exit_code() if self._nodes("passed") or self._nodes("failed") else CannotDo.exit_code
+        from envbuild.cluster.validation import any_checked
+
+        return super().exit_code() if any_checked(self.outcomes) else CannotDo.exit_code
 
     def _nodes(self, status: str) -> list[str]:
         return [outcome.node for outcome in self.outcomes if outcome.status == status]
@@ -128,7 +130,7 @@ def validate(
 
     Example: envbuild validate tf1.15-cu10.0 --on slurm --partition gpu
     """
-    from envbuild.workflows.validate import ProbeOptions
+    from envbuild.check.on_host import ProbeOptions
 
     _only(not cpu, "without --cpu", gpus=gpus)
     _only(not on, "on this host", gpus=gpus)

@@ -17,7 +17,7 @@ from .config import Config
 from .report import Report
 from .runner import Runner
 
-_OWN_CONFIG = os.path.join(os.path.dirname(__file__), "briefing.json")
+_OWN_CONFIG = os.path.join(os.path.dirname(__file__), "config.json")
 _FAULT, _BAD_INPUT, _CANNOT_DO = 1, 2, 3
 
 
@@ -70,7 +70,7 @@ def _options() -> argparse.Namespace:
     add(
         "--soak-seconds", type=_seconds, default=60, metavar="S", help="how long the soak takes (default: 60)"
     )
-    add("--briefing", default=_OWN_CONFIG, metavar="FILE", help="the causes and rules that envbuild wrote")
+    add("--config", default=_OWN_CONFIG, metavar="FILE", help="the causes and rules that envbuild wrote")
     return parser.parse_args()
 
 
@@ -107,7 +107,7 @@ def _scratch() -> Iterator[str]:
 
 def _run() -> Report:
     options = _options()
-    config = _read_config(options.briefing)
+    config = _read_config(options.config)
     with _scratch() as scratch:
         runner = Runner(config, scratch, options.timeout)
         return checkup(runner, options.cpu, options.framework, options.soak_seconds if options.soak else None)

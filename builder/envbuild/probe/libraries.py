@@ -78,8 +78,8 @@ def runtime_version(cudart: ctypes.CDLL) -> Optional[str]:
 
 def try_xla_tools() -> None:
     """In the folder that an image's XLA_FLAGS names."""
-    named = re.findall(r"--xla_gpu_cuda_data_dir=(\S+)", os.environ.get("XLA_FLAGS", ""))
-    home = named[-1] if named else os.environ.get("CUDA_HOME", "")
+    named = re.findall(r"--xla_gpu_cuda_data_dir=(?:'([^']*)'|(\S+))", os.environ.get("XLA_FLAGS", ""))
+    home = "".join(named[-1]) if named else os.environ.get("CUDA_HOME", "")
     if not any(map(os.path.isfile, glob.glob(os.path.join(home, "nvvm", "libdevice", "libdevice.*.bc")))):
         raise ToolMissing(f"XLA needs nvvm/libdevice, which is not in {home}", "cuda-library-missing")
     _compile(
