@@ -19,7 +19,7 @@ PACKAGE = ROOT / "builder/envbuild"
 STAGES = [
     *("", "base", "model", "matrix", "manifest", "packages", "fetch", "lock", "wheels", "oci", "registry"),
     *("inspect", "check", "image", "runtime", "evidence", "audit", "diagnose", "doctor", "memory", "init"),
-    *("workflows", "cluster", "cli"),
+    *("install", "workflows", "cluster", "cli"),
 ]
 FRAMEWORKS = {"numpy", "tensorflow", "keras", "torch", "jax", "jaxlib"}
 
