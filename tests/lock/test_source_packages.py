@@ -1,12 +1,15 @@
 """Which commands run a source-only package's code, and what that code is given."""
 
 import json
+import re
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from envbuild.base.blobs import Blobs
 from envbuild.fetch.downloads import cache_folder
+from envbuild.matrix.base_system import base_system
 from envbuild.matrix.catalogue import environment
 from tests.support.archives import conda_of, wheel_of
 from tests.support.cli import causes_in, envbuild, envbuild_json
@@ -38,6 +41,12 @@ def source_files(name, log, requires=(), asks=()):
         "backend.py": BACKEND.format(log=str(log), name=name, wheel=wheel, asks=list(asks)),
         "PKG-INFO": f"Metadata-Version: 1.1\nName: {name}\nVersion: 1\n",
     }
+
+
+def add_compiler(mirror):
+    """A build that fails is tried again with the compilers, so there must be one to ask for its specs."""
+    name, _, version = next(spec for spec in base_system().tools if spec.startswith("gxx")).partition(" ")
+    mirror.add_conda(name, version.replace("*", "0"), {"bin/x86_64-conda-linux-gnu-gcc": "#!/bin/sh\n"})
 
 
 def test_only_commands_that_build_run_it_and_they_give_it_no_secret(mirror, made_up_project, tmp_path):
@@ -97,6 +106,22 @@ def test_a_package_that_builds_itself_is_refused(mirror, made_up_project, tmp_pa
     code, report = envbuild_json("lock", made_up_project)
     assert code == 2
     assert "old needs old" in report["findings"][0]["message"]
+
+
+def test_a_failed_build_names_its_whole_log_and_verbose_shows_it(mirror, tmp_path):
+    add_compiler(mirror)
+    (project := tmp_path / "project").mkdir()
+    backend = "for number in range(200):\n    print('line', number, flush=True)\nraise SystemExit('no luck')"
+    mirror.add_source("old", "1", source_files("old", tmp_path / "ran") | {"backend.py": backend})
+    (project / "envbuild.yaml").write_text(MANIFEST + "pip: [old]")
+    quiet = envbuild("lock", project, "--upgrade")
+    assert quiet.returncode == 2
+    assert "no luck" in quiet.stderr and "line 100" not in quiet.stderr
+    log = Path(re.search(r"The whole log is in (\S+)", quiet.stderr)[1])
+    assert "line 100\n" in log.read_text()
+    assert "line 100\n" in envbuild("lock", project, "--upgrade", "--verbose").stderr
+    assert envbuild("prune", "--downloads").returncode == 0
+    assert not log.exists()
 
 
 def test_init_reads_a_source_package_without_running_it(mirror, tmp_path):
