@@ -6,6 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from envbuild.base.blobs import Blobs
 from envbuild.fetch.downloads import cache_folder
@@ -47,6 +48,8 @@ def add_compiler(mirror):
     """A build that fails is tried again with the compilers, so there must be one to ask for its specs."""
     name, _, version = next(spec for spec in base_system().tools if spec.startswith("gxx")).partition(" ")
     mirror.add_conda(name, version.replace("*", "0"), {"bin/x86_64-conda-linux-gnu-gcc": "#!/bin/sh\n"})
+    for helper in base_system().undeclared_build_requirements:
+        mirror.add_wheel(Requirement(helper).name, "0.29")
 
 
 def test_only_commands_that_build_run_it_and_they_give_it_no_secret(mirror, made_up_project, tmp_path):
