@@ -9,7 +9,7 @@ from pathlib import Path
 
 from envbuild.diagnose import diagnose
 from envbuild.memory.budget import budget
-from envbuild.memory.measure import measure
+from envbuild.memory.measure import measure_limit
 from envbuild.memory.model import TOOLKITS, Topology
 
 PYTHON = os.environ.get("ENVBUILD_GPU_PYTHON", sys.executable)
@@ -56,7 +56,7 @@ class Frameworks(unittest.TestCase):
         self.need("torch")
         net = Topology(layers=4, cells=384, features=64, bidirectional=True, outputs=200, labels=100)
         advice = budget("pytorch", net, 3 << 30, 300)
-        measured = measure(Path(PYTHON), net, advice, 3 << 30)
+        measured = measure_limit(str(Path)(PYTHON), net, advice, 3 << 30)
         self.assertGreaterEqual(measured.batch, advice.batch)
         expected = sum(use.at(measured.frames) for use in TOOLKITS["pytorch"].uses(net))
         self.assertAlmostEqual(measured.peak_bytes / expected, 1, delta=0.15)

@@ -49,9 +49,9 @@ def probe_config(environment: Environment | None) -> bytes:
 
 
 def _verdicts(libraries: Sequence[GpuLibrary], capability: str) -> list[tuple[str, list[Any]]]:
-    """The findings from each CUDA version of the driver on.
+    """Pairs of a CUDA version and the findings for drivers that support at least that version.
 
-    That version, unlike the driver's release, also tells of a forward-compatibility package.
+    They go by CUDA version, not driver release, as a forward-compatibility package raises only the former.
     """
     verdicts: list[tuple[str, list[Any]]] = []
     for cuda in sorted(toolkits(), key=numbers):

@@ -12,7 +12,8 @@ from pathlib import Path
 import msgspec
 
 from envbuild.base.errors import BadInput
-from envbuild.base.process import log_command, log_output, run_program
+from envbuild.base.process import log_command, log_output, report_failure, run_program
+from envbuild.base.terminal import say
 from envbuild.check.config import PROBE_FOLDER, probe_config
 from envbuild.check.report import ProbeReport, parse_probe_report
 from envbuild.matrix.hosts import Host
@@ -80,7 +81,9 @@ def run_probe(python: Path, options: ProbeOptions) -> ProbeReport:
                 stdout, stderr = child.communicate()
             finally:
                 child.terminate()  # Unlike a kill, this lets it stop its workers.
-    log_output((stderr + stdout).decode(errors="replace"))
+    log_output(log := (stderr + stdout).decode(errors="replace"))
+    if not stdout:
+        say(report_failure("check", log, ""))
     return parse_probe_report((stdout or stderr).decode(errors="replace"))
 
 

@@ -74,7 +74,7 @@ def nothing_ran(*findings: Finding) -> ProbeReport:
 
 
 def parse_probe_report(stdout: str) -> ProbeReport:
-    """What a base image's entry point printed before it is passed over. No report at all is a failed one."""
+    """Skips what a base image's entry point printed first. Output with no report gives a failed one."""
     lines = stdout.splitlines()
     start = max((at for at, line in enumerate(lines) if line.startswith("{")), default=0)
     try:

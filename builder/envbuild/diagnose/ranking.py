@@ -1,4 +1,4 @@
-"""From the rules that hold to findings, the root cause first."""
+"""Turns the rules that match a log into findings, the root cause first."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ MAX_EVIDENCE = 4
 
 @dataclass(frozen=True)
 class Clue:
-    """A rule that holds, and the lines that show it, earliest first."""
+    """A rule that matches the log, and the matching lines, earliest first."""
 
     rule: Rule
     matches: tuple[PatternMatch, ...]

@@ -1,4 +1,4 @@
-"""A log as overlapping blocks, each in the forms that patterns are matched against."""
+"""Searches a log for all the rules' patterns, in overlapping blocks and with fast prefilters."""
 
 import re
 from bisect import bisect_right
@@ -89,7 +89,7 @@ _NOT_SKELETON = bytes(set(range(256)) - set((SKELETON + SKELETON.upper()).encode
 
 
 class CoarseSieve:
-    """Looks at letters alone. It is quick to build for all rules, and its automaton fits the CPU's cache."""
+    """A prefilter on letters alone. It is quick to build, and its automaton fits the CPU's cache."""
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self._patterns = patterns
@@ -104,7 +104,7 @@ class CoarseSieve:
 
 
 class FineSieve:
-    """Looks at all but the patterns' long gaps, which would give RE2's automaton too many states to keep."""
+    """A prefilter that ignores the patterns' long gaps, which would give RE2 too many states."""
 
     def __init__(self, patterns: Collection[str]) -> None:
         self.patterns = set(patterns)
@@ -185,7 +185,7 @@ def _locate(pattern: str, block: Block, hidden: tuple[str, ...]) -> PatternMatch
 
 @lru_cache(maxsize=MOST_THREADS)
 def _without(hidden: tuple[str, ...], text: bytes) -> bytes:
-    """Of the same length, so that positions hold."""
+    """The result has the same length, so positions in it stay valid."""
     return bytes(compiled(squashed("|".join(hidden))).sub(lambda match: b"~" * len(match[0]), text))
 
 

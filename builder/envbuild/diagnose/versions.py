@@ -1,4 +1,4 @@
-"""The host and software that a log gives away, put through the fit rule."""
+"""Reads the GPU, driver, CUDA and framework versions from a log, and checks that they fit."""
 
 from collections.abc import Mapping
 from contextlib import suppress

@@ -21,7 +21,7 @@ _LOG_READERS = (("dmesg",), ("journalctl", "--dmesg", "--no-pager", "--quiet", "
 
 
 class Kernel:
-    """`gpu_answers` overrules what is not to be seen: WSL and sandboxes reach GPUs by other ways."""
+    """If `gpu_answers`, a missing card or module is no fault: WSL and sandboxes reach GPUs otherwise."""
 
     def __init__(self, root: Path, *, gpu_answers: bool) -> None:
         self.root = root

@@ -55,7 +55,7 @@ class Evidence:
         ]
 
     def require_whole(self, outcome: str) -> None:
-        """For what would pass a part of the evidence off as all of it."""
+        """Raises if some evidence could not be fetched, for callers that must not show a part as all."""
         if self.gaps:
             raise CannotDo(f"{self.gaps[0]} {outcome}", cause="evidence-incomplete")
 
@@ -104,7 +104,7 @@ def send_evidence(uploader: Uploader, image: Image, files: list[Attachment]) -> 
 
 
 def fetch_evidence(client: Client, store: Store, image_digest: str) -> None:
-    """Keeps what is attached to the image. Trouble is only noted, as the image is sound."""
+    """Stores the image's attachments. A failure is recorded, not raised, since the image is usable."""
 
     troubles = Troubles(client, "get the evidence about")
 

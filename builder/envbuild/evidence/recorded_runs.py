@@ -1,4 +1,4 @@
-"""What has really run, as against what fits by the tables."""
+"""The passing runs that matrices/evidence.yaml records for the shipped environments."""
 
 import datetime
 from functools import cache

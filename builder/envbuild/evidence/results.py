@@ -53,7 +53,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
 
 @dataclass(frozen=True)
 class Tally:
-    """The runs on one GPU model and driver. The latest one speaks for them."""
+    """The runs on one GPU model and driver. The latest decides whether they count as a pass."""
 
     latest: Result
     passes: int
@@ -185,7 +185,7 @@ class Verdict:
 
 
 def verdicts(report: ProbeReport) -> Iterator[Verdict]:
-    """A model gets none where the run proves nothing about it, either way."""
+    """One for each GPU model, or for the CPU. None for a model about which the run proves nothing."""
     if report.device == "cpu":
         yield _verdict(report, ())
         return
