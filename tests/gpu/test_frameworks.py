@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import unittest
-from pathlib import Path
 
 from envbuild.diagnose import diagnose
 from envbuild.memory.budget import budget
@@ -56,7 +55,7 @@ class Frameworks(unittest.TestCase):
         self.need("torch")
         net = Topology(layers=4, cells=384, features=64, bidirectional=True, outputs=200, labels=100)
         advice = budget("pytorch", net, 3 << 30, 300)
-        measured = measure_limit(str(Path)(PYTHON), net, advice, 3 << 30)
+        measured = measure_limit(PYTHON, net, advice, 3 << 30)
         self.assertGreaterEqual(measured.batch, advice.batch)
         expected = sum(use.at(measured.frames) for use in TOOLKITS["pytorch"].uses(net))
         self.assertAlmostEqual(measured.peak_bytes / expected, 1, delta=0.15)
