@@ -99,3 +99,15 @@ def test_a_broken_manifest_stops_nothing(tmp_path):
     initialised(tmp_path, FILES)
     (tmp_path / "more.txt").unlink()
     assert "has no file more.txt" in changes(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("code", "gpu"), [("import tensorflow", None), ("import tensorflow", "H100"), ("tf.contrib", "A100")]
+)
+def test_the_environment_that_init_reports_is_that_of_the_file(tmp_path, code, gpu):
+    """init builds it from the draft, without reading the file back."""
+    earlier = "framework: torch\nvariables: {A: 'null', B: ''}\ndebian: [sox]\ncommand: a 'b c'\ncopy: [.]"
+    files = FILES | {"train.py": f"import tensorflow as tf\n{code}", "envbuild.yaml": earlier}
+    done = initialised(tmp_path, files, gpu=gpu, force=True)
+    assert done.environment.command == ("a", "b c") and "sox" in done.environment.debian
+    assert done.environment == load_project(str(tmp_path)).environment

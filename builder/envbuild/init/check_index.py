@@ -84,7 +84,7 @@ def adjust_to_index(draft: Draft, releases: Releases) -> None:
         usable = {version: release.day for version, release in found.items() if release.installs_on(python)}
         if name in draft.must_keep_up:
             _require_current(draft, name, usable)
-        entry = draft.pip.get(name) or draft.constraints.get(name)
+        entry = draft.requirements.get(name)
         if not entry:
             continue
         allowed = sorted(entry.requirement.specifier.filter(usable))
@@ -97,12 +97,8 @@ def adjust_to_index(draft: Draft, releases: Releases) -> None:
         elif not usable:
             draft.drop(name, f"the index has no release for Python {python}")
         else:
-            _move_to_nearest(
-                draft,
-                name,
-                entry,
-                [version for version in usable if not version.is_prerelease] or list(usable),
-            )
+            stable = [version for version in usable if not version.is_prerelease]
+            _move_to_nearest(draft, name, entry, stable or list(usable))
 
 
 def _require_current(draft: Draft, name: str, days: dict[Version, date]) -> None:
@@ -111,8 +107,8 @@ def _require_current(draft: Draft, name: str, days: dict[Version, date]) -> None
         version for version, day in days.items() if day <= draft.as_of.value and not version.is_prerelease
     ]
     if current:
-        entries = draft.pip if name in draft.pip else draft.constraints
-        entry = entries.get(name) or DraftRequirement(Requirement(name), "other packages need it", False)
+        entries = draft.section_of(name)
+        entry = entries.get(name) or DraftRequirement(Requirement(name), "other packages need it")
         floor = with_versions(entry.requirement, f">={max(current)}")
         entries[name] = replace(
             entry,
@@ -151,11 +147,8 @@ def _limit_to_code_date(draft: Draft, name: str, entry: DraftRequirement, days: 
 
 
 def _move_to_nearest(draft: Draft, name: str, entry: DraftRequirement, usable: list[Version]) -> None:
-    bounds = [
-        Version(clause.version.removesuffix(".*"))
-        for clause in entry.requirement.specifier
-        if clause.operator != "==="
-    ]
+    clauses = (one for one in entry.requirement.specifier if one.operator != "===")
+    bounds = [Version(one.version.removesuffix(".*")) for one in clauses]
     nearest = min((version for version in usable if bounds and version >= min(bounds)), default=max(usable))
     # A line's last patch has its fixes, and its first is often withdrawn.
     nearest = max(version for version in usable if version.release[:2] == nearest.release[:2])

@@ -71,11 +71,8 @@ def _from_the_default_index(draft: Draft, root: Path) -> Environment:
     whole = compose_environment(draft.manifest(), root.name)
     bound = draft.bound_to_indexes - {whole.package}
     # An address is the project's own choice of host, which init does not contact.
-    pip = [
-        text
-        for text in whole.pip
-        if not (one := Requirement(text)).url and canonicalize_name(one.name) not in bound
-    ]
+    parsed = ((text, Requirement(text)) for text in whole.pip)
+    pip = [text for text, one in parsed if not one.url and canonicalize_name(one.name) not in bound]
     indexes = [index for index in whole.indexes if not index.packages or not bound.issuperset(index.packages)]
     return replace(whole, pip=tuple(pip), indexes=tuple(indexes))
 
@@ -96,9 +93,8 @@ def _loosen_one(draft: Draft, conflict: Unsatisfiable) -> bool:
     named = [name for name in conflict.packages if name in entries]
     soft = [name for name in named if not entries[name].binding]
     if limited := [name for name in soft if entries[name].requirement.specifier]:
-        draft.move(
-            min(limited, key=lambda name: _importance(draft, name)), "", "that conflicts with other packages"
-        )
+        least = min(limited, key=lambda name: _importance(draft, name))
+        draft.move(least, "", "that conflicts with other packages")
     elif inferred := [name for name in soft if entries[name].inferred]:
         draft.drop(inferred[0], "it cannot be installed with the rest")
     elif unchecked := _pins_never_checked(draft, named, conflict):

@@ -1,21 +1,19 @@
 """The second stage: drafts an envbuild.yaml from what was read and the matrix, with no network."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from envbuild.base.findings import Finding, finding
-from envbuild.base.git import empty_submodules, last_commit, last_saved
+from envbuild.base.git import last_saved
 from envbuild.init.choose_framework import main_framework
 from envbuild.init.choose_packages import add_packages
 from envbuild.init.choose_versions import ChosenVersions, Criteria, choose_versions
 from envbuild.init.draft import Choice, Draft
 from envbuild.init.read.dependency_file import DependencyFile
-from envbuild.init.read.discovery import read_dependency_files
-from envbuild.init.read.source_code import Code, read_code
+from envbuild.init.read.discovery import ProjectFacts
 from envbuild.init.tables import distribution_table
 from envbuild.manifest.schema import DEBIAN_PACKAGE, VARIABLE, ExtraIndex
 from envbuild.manifest.secrets import is_harmless
@@ -27,23 +25,6 @@ from envbuild.model.image_paths import WORKDIR
 from envbuild.model.requirements import matches, pin_of
 
 _WHY_NOT_CARRIED = "may be a secret, or describe another system"
-
-
-@dataclass(frozen=True)
-class ProjectFacts:
-    """All that is read from the project's folder."""
-
-    root: Path
-    dep_files: Sequence[DependencyFile]
-    code: Code
-    committed: date | None
-    empty_submodules: Sequence[str]
-
-
-def read_project_facts(root: Path) -> ProjectFacts:
-    dep_files = read_dependency_files(root)
-    files = [deps.name_of(path) for deps in dep_files for path in deps.files_read]
-    return ProjectFacts(root, dep_files, read_code(root), last_commit(root, files), empty_submodules(root))
 
 
 def make_draft(
@@ -67,9 +48,8 @@ def make_draft(
     if project.empty_submodules:
         names = ", ".join(project.empty_submodules)
         message = f"Submodules are not checked out, so their needs are missing: {names}."
-        draft.report(
-            "not-checked", message, "Run `git submodule update --init --recursive`, then init --force."
-        )
+        fix = "Run `git submodule update --init --recursive`, then init --force."
+        draft.report("not-checked", message, fix)
     for message in chosen.merged.disagreements:
         draft.report("requirement-changed", f"The sources disagree: {message}")
     for deps in dep_files:
@@ -84,20 +64,16 @@ def _findings_to_report(chosen: ChosenVersions) -> Iterator[Finding]:
     for found in chosen.findings:
         if found.cause != "cpu-only-build":
             yield found
-        elif chosen.dependency.binding:
+        elif chosen.asked.binding:
             yield finding("requirement-changed", found.message, severity="note")
 
 
 def _framework_choice(chosen: ChosenVersions, host: Host) -> Choice[str]:
-    environment, asked = chosen.environment, chosen.dependency.requirement
-    is_python_package = frameworks()[environment.framework].module
+    environment, asked = chosen.environment, chosen.asked.requirement
     # No requirement can ask for the older cuDNN that some GPUs need.
-    pin = (
-        environment.framework_requirement
-        if is_python_package and "-cudnn" not in environment.name
-        else environment.name
-    )
-    reasons = [chosen.dependency.where]
+    has_requirement = frameworks()[environment.framework].module and "-cudnn" not in environment.name
+    pin = environment.framework_requirement if has_requirement else environment.name
+    reasons = [chosen.asked.where]
     if chosen.moved:
         reasons.append(f"the nearest that works, as {chosen.moved}")
     elif not pin_of(asked):
@@ -126,12 +102,10 @@ def _choose_dates(
 ) -> tuple[Choice[date], date]:
     """`as_of`, and the date of the code. Without git, a capped framework dates it better than file times."""
     environment = chosen.environment
-    framework_day = (
-        resolve([environment.framework_requirement], Host()).environment.as_of
-        if frameworks()[environment.framework].module
-        else environment.as_of
-    )
-    is_bounded = (chosen.dependency.requirement.specifier & ">=999").is_unsatisfiable()
+    framework_day = environment.as_of
+    if frameworks()[environment.framework].module:
+        framework_day = resolve([environment.framework_requirement], Host()).environment.as_of
+    is_bounded = (chosen.asked.requirement.specifier & ">=999").is_unsatisfiable()
     if chosen.in_nvidia_image:
         day, reason = image_table().tensorflow_1.as_of, "the base's date"
     elif framework_day > written_on:
@@ -169,9 +143,8 @@ def _carry_over(draft: Draft, deps: DependencyFile, chosen: ChosenVersions) -> N
         if matches(urlsplit(url).hostname or "", distribution_table().mirror_hosts):
             draft.left_out.append(f"{url} ({deps.origin}): to use a mirror, set ENVBUILD_PYPI_MIRROR")
         elif not _is_built_in_index(url) and all(index.url != url for index in draft.indexes):
-            draft.indexes[ExtraIndex(_index_name(url, draft), url, tuple(dict.fromkeys(packages)))] = (
-                deps.origin
-            )
+            index = ExtraIndex(_index_name(url, draft), url, tuple(dict.fromkeys(packages)))
+            draft.indexes[index] = deps.origin
 
 
 def _carry_over_variables(draft: Draft, deps: DependencyFile) -> None:

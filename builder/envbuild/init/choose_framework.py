@@ -13,7 +13,7 @@ from envbuild.init.read.dependency_file import Dependency, DependencyFile
 from envbuild.init.read.merge import Merged, combine, disagreement, quoted
 from envbuild.init.read.source_code import Code
 from envbuild.init.tables import distribution_table, import_table
-from envbuild.matrix.frameworks import companions, frameworks, owning
+from envbuild.matrix.frameworks import frameworks, owning, related_framework
 from envbuild.model.environment import Framework
 from envbuild.model.requirements import with_versions
 
@@ -25,16 +25,15 @@ def framework_of(distribution: str) -> Framework | None:
     name: str = canonicalize_name(distribution)
     if implied := distribution_table().implies.get(name):
         return owning(Requirement(implied).name)
-    name = distribution_table().meant.get(name, name)
-    return owning(name) or (companions()[name].framework if name in companions() else None)
+    return related_framework(distribution_table().meant.get(name, name))
 
 
 def main_framework(dep_files: Sequence[DependencyFile], code: Code, folder: str) -> Framework:
     """The one that the code imports most; between equals, the one that is declared first."""
     votes: Counter[Framework] = Counter()
-    required = [dependency for deps in dep_files for dependency in deps.requirements]
-    for dependency in sorted(required, key=lambda one: (not owning(one.name), one.name.endswith("-cpu"))):
-        if framework := framework_of(dependency.name):
+    required = [dep for deps in dep_files for dep in deps.requirements]
+    for dep in sorted(required, key=lambda one: (not owning(one.name), one.name.endswith("-cpu"))):
+        if framework := framework_of(dep.name):
             votes[framework] = 1
     if any(spec.startswith("kaldi") for deps in dep_files for spec in deps.conda):
         votes["kaldi"] = 1
@@ -43,8 +42,8 @@ def main_framework(dep_files: Sequence[DependencyFile], code: Code, folder: str)
         # Keras, say, runs on several frameworks, so it counts for little against one that is named.
         if framework := next(filter(None, map(framework_of, names)), None):
             votes[framework] += code.weight[module] if owning(module) or module != "keras" else 1
-    for dependency in (dependency for deps in dep_files for dependency in deps.optional if not votes):
-        if framework := framework_of(dependency.name):
+    for dep in (dep for deps in dep_files for dep in deps.optional if not votes):
+        if framework := framework_of(dep.name):
             votes[framework] = 1
     if not votes:
         titles = ", ".join(facts.title for facts in frameworks().values())
@@ -70,7 +69,7 @@ def framework_dependency(framework: Framework, merged: Merged, code: Code) -> De
         if name in all_named and not all_named[name].requirement.url
     ]
     # Of `tensorflow` and `tensorflow-gpu`, the second is the one that was meant to train.
-    own.sort(key=lambda dependency: not dependency.name.endswith("-gpu"))
+    own.sort(key=lambda dep: not dep.name.endswith("-gpu"))
     implied = distribution_table().implies
     own += [
         Dependency(Requirement(implied[name]), f"{name} needs it", False)
@@ -81,32 +80,27 @@ def framework_dependency(framework: Framework, merged: Merged, code: Code) -> De
         imports = code.needed | code.mentioned
         seen = f"{imports[facts.module]} imports it" if facts.module in imports else "other packages need it"
         own = [Dependency(Requirement(facts.distributions[0]), seen, False)]
-    dependency, overruled = combine(own)
-    merged.disagreements += [disagreement(dependency, loser) for loser in overruled]
-    return _for_tensorflow_1(dependency, merged, code) if framework == "tensorflow" else dependency
+    dep, overruled = combine(own)
+    merged.disagreements += [disagreement(dep, loser) for loser in overruled]
+    return _for_tensorflow_1(dep, merged, code) if framework == "tensorflow" else dep
 
 
-def _for_tensorflow_1(dependency: Dependency, merged: Merged, code: Code) -> Dependency:
+def _for_tensorflow_1(dep: Dependency, merged: Merged, code: Code) -> Dependency:
     """Limits TensorFlow to version 1 if the code uses its API."""
     share = len(code.tf1_files) / (code.tf_files or 1)
     if not code.tf_contrib and share < 1 / 4:
-        return dependency
-    sign = (
-        f"{code.tf_contrib} uses tf.contrib"
-        if code.tf_contrib
-        else f"{code.tf1_files[0]} uses version 1's API"
-    )
-    narrowed = dependency.requirement.specifier & SpecifierSet("<2")
-    if dependency.requirement.specifier and (dependency.requirement.specifier & ">=2").is_unsatisfiable():
-        return dependency
+        return dep
+    uses = "tf.contrib" if code.tf_contrib else "version 1's API"
+    sign = f"{code.tf_contrib or code.tf1_files[0]} uses {uses}"
+    narrowed = dep.requirement.specifier & SpecifierSet("<2")
+    if dep.requirement.specifier and (dep.requirement.specifier & ">=2").is_unsatisfiable():
+        return dep
     if not narrowed.is_unsatisfiable():
-        where = f"{dependency.where}; {sign}" if dependency.requirement.specifier else sign
-        return replace(dependency, requirement=with_versions(dependency.requirement, narrowed), where=where)
+        where = f"{dep.where}; {sign}" if dep.requirement.specifier else sign
+        return replace(dep, requirement=with_versions(dep.requirement, narrowed), where=where)
     # A bot that raises pins for security leaves the code as it was.
     if share > 1 / 2:
-        merged.disagreements.append(
-            f"The code wins over {quoted(dependency)}: {sign}, as most of its files do."
-        )
-        return Dependency(Requirement("tensorflow<2"), f"{sign}, which wins over {quoted(dependency)}", False)
-    merged.disagreements.append(f"{quoted(dependency)} wins, although {sign}.")
-    return dependency
+        merged.disagreements.append(f"The code wins over {quoted(dep)}: {sign}, as most of its files do.")
+        return Dependency(Requirement("tensorflow<2"), f"{sign}, which wins over {quoted(dep)}", False)
+    merged.disagreements.append(f"{quoted(dep)} wins, although {sign}.")
+    return dep

@@ -20,7 +20,7 @@ from envbuild.init.tables import distribution_table, import_table
 from envbuild.manifest.compose import can_have_nvcc
 from envbuild.manifest.schema import ExtraIndex
 from envbuild.matrix.cuda import is_cuda_wheel
-from envbuild.matrix.frameworks import companions, frameworks, owning
+from envbuild.matrix.frameworks import frameworks, owning, strict_companion
 from envbuild.model.environment import Framework
 from envbuild.model.requirements import matches, pin_of, with_versions
 
@@ -31,32 +31,26 @@ def add_packages(
     draft: Draft, chosen: ChosenVersions, dep_files: Sequence[DependencyFile], code: Code, *, loosen: bool
 ) -> None:
     own = {canonicalize_name(name) for deps in dep_files for name in deps.own_names}
-    for name, dependency in chosen.merged.requirements.items():
-        if name in own or (owning(name) == chosen.environment.framework and not dependency.requirement.url):
+    for name, dep in chosen.merged.requirements.items():
+        if name in own or (owning(name) == chosen.environment.framework and not dep.requirement.url):
             continue
-        if why := _reason_to_omit(dependency, chosen, code):
-            draft.left_out.append(f"{quoted(dependency)}: {why}")
+        if why := _reason_to_omit(dep, chosen, code):
+            draft.left_out.append(f"{quoted(dep)}: {why}")
         elif framework := owning(name):
-            _add_for_the_cpu(draft, framework, _draft_entry(dependency, chosen, loosen))
+            _add_for_the_cpu(draft, framework, _draft_entry(dep, chosen, loosen))
         else:
-            draft.pip[name] = _draft_entry(dependency, chosen, loosen)
+            draft.pip[name] = _draft_entry(dep, chosen, loosen)
     for name, entry in _imported(draft, chosen, dep_files, code):
         if name not in own:
             pinned = chosen.merged.constraints.get(name)
             draft.pip[name] = (
                 replace(_draft_entry(pinned, chosen, loosen), inferred=True) if pinned else entry
             )
-    for name, dependency in chosen.merged.constraints.items():
-        if (
-            name not in draft.pip
-            and not dependency.requirement.url
-            and not _reason_to_omit(dependency, chosen, code)
-        ):
-            entry = _draft_entry(dependency, chosen, loosen)
-            if entry.requirement.specifier:
-                draft.constraints[name] = replace(
-                    entry, requirement=Requirement(f"{name}{entry.requirement.specifier}")
-                )
+    for name, dep in chosen.merged.constraints.items():
+        if name not in draft.pip and not dep.requirement.url and not _reason_to_omit(dep, chosen, code):
+            entry = _draft_entry(dep, chosen, loosen)
+            if versions := entry.requirement.specifier:
+                draft.constraints[name] = replace(entry, requirement=Requirement(f"{name}{versions}"))
     if chosen.moved:
         _keep_up_with_the_framework(draft, {*draft.pip, *chosen.merged.constraints})
     _follow_the_framework(draft, chosen)
@@ -78,15 +72,15 @@ def _add_for_the_cpu(draft: Draft, framework: Framework, entry: DraftRequirement
         draft.indexes[index] = f"{facts.title}'s CPU builds"
 
 
-def _reason_to_omit(dependency: Dependency, chosen: ChosenVersions, code: Code) -> str | None:
-    if (framework := owning(dependency.name)) == chosen.environment.framework:
+def _reason_to_omit(dep: Dependency, chosen: ChosenVersions, code: Code) -> str | None:
+    if (framework := owning(dep.name)) == chosen.environment.framework:
         return "the framework comes from the matrix"
     if framework and code.files and not _is_used(framework, code):
         return "it is a second framework, and no file imports it"
-    if is_cuda_wheel(dependency.name):
+    if is_cuda_wheel(dep.name):
         return "the matrix chooses the CUDA libraries"
     return next(
-        (rule.reason for rule in distribution_table().left_out if matches(dependency.name, rule.names)), None
+        (rule.reason for rule in distribution_table().left_out if matches(dep.name, rule.names)), None
     )
 
 
@@ -96,19 +90,16 @@ def _is_used(framework: Framework, code: Code) -> bool:
     return any(module and name.startswith(module) for name in code.mentioned)
 
 
-def _draft_entry(dependency: Dependency, chosen: ChosenVersions, loosen: bool) -> DraftRequirement:
-    requirement, reason = dependency.requirement, dependency.where
+def _draft_entry(dep: Dependency, chosen: ChosenVersions, loosen: bool) -> DraftRequirement:
+    requirement, reason = dep.requirement, dep.where
     if not requirement.url:
         requirement = with_versions(
             requirement, re.sub(r"\+(cpu|cu\d+|rocm)[\w.]*", "", str(requirement.specifier))
         )
-    if chosen.moved and distribution_table().follows_framework(dependency.name) and requirement.specifier:
-        return DraftRequirement(
-            with_versions(requirement, ""),
-            f"{reason} has {requirement.specifier}, for the older framework",
-            False,
-        )
-    return DraftRequirement(requirement, reason, dependency.binding and not loosen and not chosen.moved)
+    if chosen.moved and distribution_table().follows_framework(dep.name) and requirement.specifier:
+        reason = f"{reason} has {requirement.specifier}, for the older framework"
+        return DraftRequirement(with_versions(requirement, ""), reason)
+    return DraftRequirement(requirement, reason, dep.binding and not loosen and not chosen.moved)
 
 
 def _imported(
@@ -116,11 +107,8 @@ def _imported(
 ) -> Iterator[tuple[str, DraftRequirement]]:
     """Packages that the code imports but nothing requires. With no requirements, nested imports count."""
     required = set(chosen.merged.requirements)
-    optional = [dependency for deps in dep_files for dependency in deps.optional]
-    offered = {
-        dependency.name: dependency
-        for dependency in applicable(reversed(optional), chosen.environment.python)
-    }
+    optional = [dep for deps in dep_files for dep in deps.optional]
+    offered = {dep.name: dep for dep in applicable(reversed(optional), chosen.environment.python)}
     unknown = []
     for module, file in (code.needed if required else code.mentioned | code.needed).items():
         names = [canonicalize_name(name) for name in import_table().providers(module) or [module]]
@@ -130,15 +118,11 @@ def _imported(
         if framework not in (None, chosen.environment.framework):
             draft.left_out.append(f"{names[0]} ({file} imports it): it is, or needs, a second framework")
         elif extra := next(filter(None, map(offered.get, names)), None):
-            yield (
-                extra.name,
-                DraftRequirement(
-                    extra.requirement, f"{file} imports it; {extra.where}", False, inferred=True
-                ),
-            )
+            reason = f"{file} imports it; {extra.where}"
+            yield extra.name, DraftRequirement(extra.requirement, reason, inferred=True)
         elif import_table().providers(module) or names[0] in chosen.merged.constraints:
             name = next((name for name in names if name in chosen.merged.constraints), names[0])
-            yield name, DraftRequirement(Requirement(name), f"{file} imports {module}", False, inferred=True)
+            yield name, DraftRequirement(Requirement(name), f"{file} imports {module}", inferred=True)
         elif module in code.needed and not any(names[0] in name for name in required):
             unknown.append(module)
             draft.left_out.append(f"{module} ({file} imports it): init does not know its package")
@@ -161,13 +145,11 @@ def _cap_known_breakage(draft: Draft, chosen: ChosenVersions, code: Code) -> Non
                 draft.report("python-package-conflict", message, fix)
             continue
         if api.needs:
-            draft.pip.setdefault(
-                api.needs, DraftRequirement(Requirement(api.needs), reason, False, inferred=True)
-            )
+            draft.pip.setdefault(api.needs, DraftRequirement(Requirement(api.needs), reason, inferred=True))
         _cap(draft, cap, api.since, reason)
     for breakage in distribution_table().broken_by:
         broken = Requirement(breakage.package)
-        entry = draft.pip.get(broken.name) or draft.constraints.get(broken.name)
+        entry = draft.requirements.get(broken.name)
         newer = str(broken.specifier).replace("<", ">=")
         if entry and (entry.requirement.specifier & newer).is_unsatisfiable():
             _cap(draft, Requirement(breakage.cap), breakage.since, f"later releases break {broken}")
@@ -176,19 +158,13 @@ def _cap_known_breakage(draft: Draft, chosen: ChosenVersions, code: Code) -> Non
 def _cap(draft: Draft, cap: Requirement, since: date, reason: str) -> None:
     if draft.as_of.value < since:
         return
-    entries = draft.pip if cap.name in draft.pip else draft.constraints
-    entry = entries.setdefault(cap.name, DraftRequirement(cap, reason, False))
+    entries = draft.section_of(cap.name)
+    entry = entries.setdefault(cap.name, DraftRequirement(cap, reason))
     versions = entry.requirement.specifier & cap.specifier
-    if (
-        entry.requirement != cap
-        and not entry.requirement.url
-        and not pin_of(entry.requirement)
-        and not versions.is_unsatisfiable()
-    ):
-        capped = with_versions(entry.requirement, versions)
-        entries[cap.name] = replace(
-            entry, requirement=capped, reason=f"{entry.reason}; {reason}", binding=False
-        )
+    is_range = not entry.requirement.url and not pin_of(entry.requirement)
+    if is_range and entry.requirement != cap and not versions.is_unsatisfiable():
+        capped, reason = with_versions(entry.requirement, versions), f"{entry.reason}; {reason}"
+        entries[cap.name] = replace(entry, requirement=capped, reason=reason, binding=False)
 
 
 def _keep_up_with_the_framework(draft: Draft, named: set[str]) -> None:
@@ -203,13 +179,7 @@ def _follow_the_framework(draft: Draft, chosen: ChosenVersions) -> None:
     """Matches companions such as torchvision to the framework, and applies its caps to non-binding pins."""
     environment = chosen.environment
     for name, entry in draft.pip.items():
-        companion = companions().get(name)
-        if (
-            companion
-            and companion.strict
-            and companion.framework == environment.framework
-            and not entry.requirement.url
-        ):
+        if (companion := strict_companion(name, environment.framework)) and not entry.requirement.url:
             asked = entry.requirement.specifier if entry.binding else SpecifierSet()
             version = companion.built_for(Version(environment.version), asked)
             if version and version != pin_of(entry.requirement):

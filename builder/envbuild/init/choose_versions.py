@@ -47,7 +47,7 @@ class Criteria:
 class ChosenVersions:
     environment: Environment
     merged: Merged
-    dependency: Dependency  # On the framework.
+    asked: Dependency  # On the framework.
     findings: tuple[Finding, ...]
     pythons: tuple[str, ...] = ()  # All that the release and the project allow, the best first.
     python_reason: str = ""
@@ -67,7 +67,7 @@ def choose_versions(criteria: Criteria) -> ChosenVersions:
     is_tensorflow_1 = criteria.framework == "tensorflow" and wanted.environment.version.startswith("1.")
     release = Version(wanted.environment.version)
     if is_tensorflow_1 and not _nearest(replace(criteria, host=Host(criteria.host.gpus)), release, below=2):
-        return _tensorflow_1_on_a_newer_gpu(criteria, wanted)
+        return _tensorflow_1_on_a_newer_gpu(criteria)
     try:
         chosen = _as_asked(criteria) if criteria.host.is_known else wanted
     except Fault as fault:
@@ -78,8 +78,7 @@ def choose_versions(criteria: Criteria) -> ChosenVersions:
         why = f"the CUDA {chosen.environment.cuda} of {chosen.environment.version} is in no package"
         return _with_nearest_release(criteria, release, why, Fault(why))
     # An unpinned framework was upgraded for the GPU, so the project's other pins no longer bind.
-    later = Version(chosen.environment.version).release[:2] > release.release[:2]
-    if later:
+    if Version(chosen.environment.version).release[:2] > release.release[:2]:
         return replace(chosen, moved=f"{release} does not fit {criteria.host}")
     oldest = _nearest(replace(criteria, host=Host()), Version("0"))
     if oldest and oldest.line == line_of(str(release)) and _released(chosen.environment) > criteria.day:
@@ -105,11 +104,8 @@ def _as_asked(criteria: Criteria, release: Build | None = None) -> ChosenVersion
             best = next((one for one in usable if one.environment.python == criteria.python), usable[0])
             why = f"{reason}, but the framework has no build for that" if pythons is others else reason
             if pythons is not allowed or len(allowed) > 1:
-                own = (
-                    "the pins have wheels for it"
-                    if criteria.python
-                    else "it suits the framework and the date"
-                )
+                own = "it suits the framework and the date"
+                own = "the pins have wheels for it" if criteria.python else own
                 why = "; ".join(filter(None, [why, own]))
             return replace(best, pythons=tuple(one.environment.python for one in usable), python_reason=why)
     # Report any other failure before the lack of a build for one Python.
@@ -121,31 +117,25 @@ def _as_asked(criteria: Criteria, release: Build | None = None) -> ChosenVersion
 
 def _resolve_for_python(criteria: Criteria, python: str, release: Build | None) -> ChosenVersions:
     merged = merge(criteria.dep_files, python)
-    dependency = framework_dependency(criteria.framework, merged, criteria.code)
+    asked = framework_dependency(criteria.framework, merged, criteria.code)
     all_named = {**merged.constraints, **merged.requirements}
     if release:
-        texts = [f"{release.row.package}=={release.version}"]
-        texts += [
-            name
-            for name in merged.requirements
-            if name in companions() and framework_of(name) == criteria.framework
-        ]
+        own = [name for name in merged.requirements if framework_of(name) == criteria.framework]
+        texts = [f"{release.row.package}=={release.version}", *(name for name in own if name in companions())]
     else:
-        texts = [str(dependency.requirement)]
-        texts += [
-            str(one.requirement) for one in all_named.values() if _affects_release(one, dependency, criteria)
-        ]
+        others = [one for one in all_named.values() if _affects_release(one, asked, criteria)]
+        texts = [str(one.requirement) for one in (asked, *others)]
     resolution = resolve(texts, criteria.host, python, criteria.day)
-    return ChosenVersions(resolution.environment, merged, dependency, resolution.findings)
+    return ChosenVersions(resolution.environment, merged, asked, resolution.findings)
 
 
-def _affects_release(other: Dependency, dependency: Dependency, criteria: Criteria) -> bool:
+def _affects_release(other: Dependency, asked: Dependency, criteria: Criteria) -> bool:
     """Whether a requirement helps to choose the release, or rules one out."""
     if other.requirement.url or other.name in frameworks()[criteria.framework].distributions:
         return False
     if framework := framework_of(other.name):
         is_binding = other.binding and not criteria.loosen
-        return framework == criteria.framework and (is_binding or not dependency.requirement.specifier)
+        return framework == criteria.framework and (is_binding or not asked.requirement.specifier)
     return other.binding and not criteria.loosen and bool(other.requirement.specifier)
 
 
@@ -184,13 +174,11 @@ def _allowed_pythons(criteria: Criteria) -> tuple[list[str], str]:
 
 def _is_older_than_the_tables(criteria: Criteria) -> bool:
     known = SpecifierSet(f">={builds(criteria.framework)[0].version}")
-    all_named = merge(criteria.dep_files, next(iter(_allowed_pythons(criteria)[0])))
-    own = [
-        one
-        for name, one in (all_named.requirements | all_named.constraints).items()
-        if owning(name) == criteria.framework
-    ]
-    return any((one.requirement.specifier & known).is_unsatisfiable() for one in own)
+    merged = merge(criteria.dep_files, _allowed_pythons(criteria)[0][0])
+    return any(
+        owning(name) == criteria.framework and (one.requirement.specifier & known).is_unsatisfiable()
+        for name, one in (merged.requirements | merged.constraints).items()
+    )
 
 
 def _nearest(criteria: Criteria, release: Version, below: int = 100) -> Build | None:
@@ -216,36 +204,28 @@ def _with_nearest_release(criteria: Criteria, release: Version, why: str, fault:
     if not nearest:
         raise fault
     if criteria.framework == "tensorflow" and release.major == 1 and nearest.version.major > 1:
-        return _tensorflow_1_on_a_newer_gpu(
-            criteria, _as_asked(replace(criteria, host=Host()), _last_tensorflow_1(criteria))
-        )
+        return _tensorflow_1_on_a_newer_gpu(criteria)
     chosen = _as_asked(criteria, nearest)
-    message = f"{nearest.title} takes the place of {quoted(chosen.dependency)}: {why}."
+    message = f"{nearest.title} takes the place of {quoted(chosen.asked)}: {why}."
     fix = "If the code does not run on it, change `framework` in envbuild.yaml."
     changed = finding("requirement-changed", message, fix, severity="warning")
     return replace(chosen, moved=why, findings=(changed, *chosen.findings))
 
 
-def _last_tensorflow_1(criteria: Criteria) -> Build:
-    return max(
-        (build for build in builds(criteria.framework) if build.version.major == 1),
-        key=lambda one: one.version,
-    )
+def _last_tensorflow_1() -> Build:
+    return max((one for one in builds("tensorflow") if one.version.major == 1), key=lambda one: one.version)
 
 
-def _tensorflow_1_on_a_newer_gpu(criteria: Criteria, wanted: ChosenVersions) -> ChosenVersions:
+def _tensorflow_1_on_a_newer_gpu(criteria: Criteria) -> ChosenVersions:
     """NVIDIA's image if the code needs tf.contrib; otherwise TensorFlow 2 with version 1's API."""
     why = f"TensorFlow 1's CUDA 10 cannot serve {Host(criteria.host.gpus)}"
     if criteria.code.tf_contrib:
         image = image_table().tensorflow_1
         outcome = fit([image.library], criteria.host)
         if error := next((one for one in outcome.findings if one.severity == "error"), None):
-            raise Fault(
-                f"{why}, and {image.reference} does not fit either. {error.message}",
-                error.fix,
-                cause=error.cause,
-            )
-        chosen = _as_asked(replace(criteria, host=Host()), _last_tensorflow_1(criteria))
+            message = f"{why}, and {image.reference} does not fit either. {error.message}"
+            raise Fault(message, error.fix, cause=error.cause)
+        chosen = _as_asked(replace(criteria, host=Host()), _last_tensorflow_1())
         message = (
             f"{why}, and {criteria.code.tf_contrib} uses tf.contrib, which TensorFlow 2 lacks. "
             f"So the base is NVIDIA's own TensorFlow 1.15, {image.reference}. It has not been tried by us."
@@ -256,7 +236,7 @@ def _tensorflow_1_on_a_newer_gpu(criteria: Criteria, wanted: ChosenVersions) -> 
         return replace(chosen, merged=merged, findings=findings, moved=why, in_nvidia_image=True)
     nearest = _nearest(criteria, Version("2"))
     # With no such release, this raises the reason.
-    chosen = _as_asked(criteria, nearest or _last_tensorflow_1(criteria))
+    chosen = _as_asked(criteria, nearest or _last_tensorflow_1())
     message = f"{why}. TensorFlow {chosen.environment.version} takes its place, "
     message += "and `import tensorflow` gives version 1's API and behaviour."
     changed = finding("requirement-changed", message, severity="warning")

@@ -8,9 +8,10 @@ from envbuild.base.documents import read_text
 from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.findings import Finding
 from envbuild.base.terminal import say
-from envbuild.init.choose import ProjectFacts, make_draft, read_project_facts
+from envbuild.init.choose import make_draft
 from envbuild.init.draft import Draft
 from envbuild.init.drift import checksum
+from envbuild.init.read.discovery import ProjectFacts, read_project_facts
 from envbuild.init.write import checked_environment, final_text, with_hand_edits, write_manifest
 from envbuild.manifest.schema import MANIFEST_FILE
 from envbuild.matrix.hosts import Host

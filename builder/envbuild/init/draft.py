@@ -24,7 +24,7 @@ class Choice(NamedTuple, Generic[T]):
 class DraftRequirement:
     requirement: Requirement
     reason: str
-    binding: bool  # The authors chose these versions and they still apply, so init must not change them.
+    binding: bool = False  # The authors chose these versions and they still apply: init must keep them.
     inferred: bool = False  # From the code's imports: no dependency file asks for the package.
     limited_by_init: bool = False  # init added the version limit, so removing it is nothing to report.
 
@@ -94,6 +94,9 @@ class Draft:
     def bound_to_indexes(self) -> set[str]:
         return {canonicalize_name(name) for index in self.indexes for name in index.packages}
 
+    def section_of(self, name: str) -> dict[str, DraftRequirement]:
+        return self.pip if name in self.pip else self.constraints
+
     def report(
         self, cause: str, message: str, fix: str | None = None, severity: Severity = "warning"
     ) -> None:
@@ -101,7 +104,7 @@ class Draft:
 
     def move(self, name: str, versions: str, why: str) -> None:
         """Replaces a package's versions ("" for any), and records the change for the user."""
-        entries = self.pip if name in self.pip else self.constraints
+        entries = self.section_of(name)
         entry = entries[name]
         moved = with_versions(entry.requirement, versions)
         reason = f"{entry.reason}; was {entry.requirement.specifier or 'open'}, but {why}"
@@ -112,7 +115,7 @@ class Draft:
             del entries[name]
 
     def drop(self, name: str, why: str) -> None:
-        entry = self.pip.pop(name, None) or self.constraints.pop(name)
+        entry = self.section_of(name).pop(name)
         self.left_out.append(f"{entry.requirement} ({entry.reason}): {why}")
         self.moved.setdefault(name, entry.requirement)
 

@@ -65,9 +65,8 @@ def _find_edited_files(root: Path, manifest: ProjectManifest, text: str) -> list
     # Older files have no checksums, so compare the times of the files that their comments cite.
     written = (root / MANIFEST_FILE).stat().st_mtime
     cited = dict.fromkeys(re.findall(r"(?<=\S)  +# ([\w./-]+)", text))
-    paths = {
-        name: root / name for name in cited if not name.endswith((".py", ".ipynb")) or name == "setup.py"
-    }
+    names = (name for name in cited if not name.endswith((".py", ".ipynb")) or name == "setup.py")
+    paths = {name: root / name for name in names}
     return [name for name, path in paths.items() if path.is_file() and path.stat().st_mtime > written]
 
 
@@ -79,16 +78,11 @@ def unmentioned(
     own = {canonicalize_name(name) for one in dep_files for name in one.own_names}
     held, limits = _by_name(environment.pip), _by_name(environment.constraints)
     comments = [line for line in text.splitlines() if "#" in line]
-    for name, dependency in (merged.constraints | merged.requirements).items():
+    for name, dep in (merged.constraints | merged.requirements).items():
         have = held.get(name) or (None if name in merged.requirements else limits.get(name))
-        is_void = name not in merged.requirements and (dependency.requirement.url or is_cuda_wheel(name))
-        if not (
-            name in own
-            or is_void
-            or _is_met(dependency, have, environment)
-            or _is_quoted(dependency, comments)
-        ):
-            yield dependency, have
+        is_void = name not in merged.requirements and (dep.requirement.url or is_cuda_wheel(name))
+        if not (name in own or is_void or _is_met(dep, have, environment) or _is_quoted(dep, comments)):
+            yield dep, have
 
 
 def _differences(
@@ -96,10 +90,10 @@ def _differences(
 ) -> Iterator[str]:
     lines, held = text.splitlines(), _by_name(environment.pip)
     touched = [one for one in dep_files if set(edited) & set(map(one.name_of, one.files_read))]
-    asked_there = {dependency.name for one in touched for dependency in one.requirements + one.constraints}
-    for dependency, have in unmentioned(dep_files, environment, text):
-        if dependency.name in asked_there or re.split(r"[, ]", dependency.where)[0] in edited:
-            yield f"{dependency.requirement} is asked for" + (f", not {have}" if have else "")
+    asked_there = {dep.name for one in touched for dep in one.requirements + one.constraints}
+    for dep, have in unmentioned(dep_files, environment, text):
+        if dep.name in asked_there or re.split(r"[, ]", dep.where)[0] in edited:
+            yield f"{dep.requirement} is asked for" + (f", not {have}" if have else "")
     merged = merge(dep_files, environment.python)
     asked = merged.requirements.keys() | merged.constraints.keys()
     for line in lines:
@@ -122,10 +116,10 @@ def _by_name(texts: Sequence[str]) -> dict[str, Requirement]:
     return {canonicalize_name(one.name): one for one in map(Requirement, texts)}
 
 
-def _is_met(dependency: Dependency, have: Requirement | None, environment: Environment) -> bool:
-    asked = dependency.requirement
+def _is_met(dep: Dependency, have: Requirement | None, environment: Environment) -> bool:
+    asked = dep.requirement
     versions = SpecifierSet(re.sub(r"\+[\w.]+", "", str(asked.specifier)))
-    if owning(dependency.name) == environment.framework and not asked.url:
+    if owning(dep.name) == environment.framework and not asked.url:
         return environment.version in versions
     if not have or not asked.extras <= have.extras or (asked.url and asked.url != have.url):
         return False
@@ -134,10 +128,10 @@ def _is_met(dependency: Dependency, have: Requirement | None, environment: Envir
     return set(versions) <= set(have.specifier)
 
 
-def _is_quoted(dependency: Dependency, lines: list[str]) -> bool:
+def _is_quoted(dep: Dependency, lines: list[str]) -> bool:
     """Whether a comment has these very versions, on a line about the package."""
-    asked = dependency.requirement
-    name = re.compile(rf"(?<![\w.-]){dependency.name.replace('-', '[-_.]')}(?![\w.-])", re.IGNORECASE)
+    asked = dep.requirement
+    name = re.compile(rf"(?<![\w.-]){dep.name.replace('-', '[-_.]')}(?![\w.-])", re.IGNORECASE)
     versions = re.compile(rf"{re.escape(asked.url or str(asked.specifier))}(?![\w*]|\.\w)")
     return any(
         name.search(line) and versions.search(line.partition("#")[2])

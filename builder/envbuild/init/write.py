@@ -73,8 +73,8 @@ def checked_environment(draft: Draft, folder: Path) -> Environment:
 def final_text(draft: Draft, dep_files: Sequence[DependencyFile], environment: Environment) -> str:
     """The YAML. It quotes every requirement that it does not meet, or drift.py would report it as new."""
     text = _render(draft)
-    unmet = [dependency for dependency, _ in unmentioned(dep_files, environment, text)]
-    draft.left_out += (f"{quoted(dependency)}: it gave way to the choices above" for dependency in unmet)
+    unmet = [dep for dep, _ in unmentioned(dep_files, environment, text)]
+    draft.left_out += (f"{quoted(dep)}: it gave way to the choices above" for dep in unmet)
     return _render(draft) if unmet else text
 
 
@@ -112,9 +112,8 @@ def _copy_hand_edits(draft: Draft, earlier: ProjectManifest, text: str) -> None:
     for key, entries in (("pip", draft.pip), ("constraints", draft.constraints)):
         for number, requirement in enumerate(map(Requirement, getattr(earlier, key))):
             if reason := users_reason(f".{key}[{number}]"):
-                entries.setdefault(
-                    canonicalize_name(requirement.name), DraftRequirement(requirement, reason, True)
-                )
+                entry = DraftRequirement(requirement, reason, binding=True)
+                entries.setdefault(canonicalize_name(requirement.name), entry)
     for key, reasons in (("conda", draft.conda), ("debian", draft.debian), ("extensions", draft.extensions)):
         for number, value in enumerate(getattr(earlier, key)):
             if reason := users_reason(f".{key}[{number}]"):

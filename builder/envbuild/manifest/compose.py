@@ -32,10 +32,11 @@ def compose_environment(manifest: ProjectManifest, folder_name: str) -> Environm
     if manifest.nvcc:
         start = _with_nvcc(start, has_base=bool(manifest.base))
     command = manifest.command or start.command
-    indexes = (
+    indexes = [
         PackageIndex(one.name, one.url, tuple(map(canonicalize_name, one.packages)))
         for one in manifest.indexes
-    )
+    ]
+    compilers = _COMPILERS if manifest.extensions else ()
     return replace(
         start,
         name=manifest.name or default_name(manifest, folder_name),
@@ -43,9 +44,7 @@ def compose_environment(manifest: ProjectManifest, folder_name: str) -> Environm
         constraints=start.constraints + manifest.constraints,
         indexes=(*start.indexes, *indexes),
         conda=start.conda + manifest.conda,
-        debian=tuple(
-            dict.fromkeys([*start.debian, *manifest.debian, *_COMPILERS * bool(manifest.extensions)])
-        ),
+        debian=tuple(dict.fromkeys([*start.debian, *manifest.debian, *compilers])),
         variables=_merged_variables(start.variables, manifest.variables),
         base=manifest.base,
         extensions=manifest.extensions,

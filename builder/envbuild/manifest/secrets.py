@@ -11,19 +11,8 @@ from envbuild.base.terminal import without_credentials
 from envbuild.model.requirements import matches
 
 _PRIVATE_KEY = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1"
-_TOKEN_STARTS = (
-    "hf_",
-    "api_org_",
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "github_pat_",
-    "glpat-",
-    "sk-",
-    "pypi-",
-    "npm_",
-    "xox",
-)
+_GIT_TOKENS = ("ghp_", "gho_", "ghs_", "github_pat_", "glpat-")
+_TOKEN_STARTS = ("hf_", "api_org_", "sk-", "pypi-", "npm_", "xox", *_GIT_TOKENS)
 # The lookaheads pass over placeholders such as hf_xxxx.
 _TOKEN = (
     rf"(?<![\w/+-])(?:{'|'.join(_TOKEN_STARTS)})"

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from envbuild.base.errors import BadInput, Fault, did_you_mean
-from envbuild.matrix.frameworks import companions, frameworks, is_cpu_only, owning
+from envbuild.matrix.frameworks import companions, frameworks, is_cpu_only, owning, related_framework
 from envbuild.matrix.names import name_of
 from envbuild.matrix.releases import Build, builds, builds_of
 from envbuild.matrix.workarounds import faults_of
@@ -41,8 +41,7 @@ class Request:
 
     @property
     def framework(self) -> Framework | None:
-        companion = companions().get(self.name)
-        return owning(self.name) or (companion.framework if companion else None)
+        return related_framework(self.name)
 
     def is_for_cpu(self, version: Version) -> bool:
         return self.label == "cpu" or is_cpu_only(self.name, str(version))
@@ -64,18 +63,16 @@ def parse_requests(requirements: Sequence[str]) -> list[Request]:
 def requested_framework(requests: Sequence[Request]) -> Framework:
     """The first framework named for the GPU; else the first named at all; else the first that is implied."""
 
-    def priority(request: Request) -> int:
-        if not owning(request.name):
-            return 2 if companions()[request.name].strict else 3
-        return 1 if request.label == "cpu" or request.name.endswith("-cpu") else 0
+    def priority(req: Request) -> int:
+        if not owning(req.name):
+            return 2 if companions()[req.name].strict else 3
+        return 1 if req.label == "cpu" or req.name.endswith("-cpu") else 0
 
-    for request in sorted((request for request in requests if request.framework), key=priority):
-        if request.framework and any(
-            request.applies(build.row.python) for build in builds(request.framework)
-        ):
-            return request.framework
+    for req in sorted((req for req in requests if req.framework), key=priority):
+        if req.framework and any(req.applies(build.row.python) for build in builds(req.framework)):
+            return req.framework
     known = [name for facts in frameworks().values() for name in facts.distributions]
-    near = next(filter(None, (did_you_mean(request.name, known) for request in requests[:20])), "")
+    near = next(filter(None, (did_you_mean(req.name, known) for req in requests[:20])), "")
     raise BadInput(
         "None of the requirements is a framework that envbuild knows.",
         f"{near} Name one of {', '.join(frameworks())}.".lstrip(),
@@ -92,15 +89,13 @@ def _parse_request(text: str) -> Request:
             ",".join(operator + version.partition("+")[0] for operator, version in clauses)
         )
         label = next((version.partition("+")[2].lower() for _, version in clauses if "+" in version), "")
-        request = Request(text, requirement, canonicalize_name(requirement.name), versions, label)
-        request.applies("3.12")
+        req = Request(text, requirement, canonicalize_name(requirement.name), versions, label)
+        req.applies("3.12")
     except (InvalidRequirement, InvalidVersion, ValueError, KeyError, RecursionError):
         raise BadInput(f"{text!r} is not a requirement that pip takes.", _spelling_hint(text)) from None
-    if requirement.url and owning(request.name):
-        raise BadInput(
-            f"{request.name} is given by address.", f"Give its version, as in {request.name}==VERSION."
-        )
-    return request
+    if requirement.url and owning(req.name):
+        raise BadInput(f"{req.name} is given by address.", f"Give its version, as in {req.name}==VERSION.")
+    return req
 
 
 def _spelling_hint(text: str) -> str:
@@ -116,29 +111,27 @@ def _spelling_hint(text: str) -> str:
 def candidates(framework: Framework, requests: Sequence[Request], python: str | None) -> list[Build]:
     """Oldest first, and never empty: where the requirements allow nothing, a Fault says which is to blame."""
     facts = frameworks()[framework]
-    direct = [request for request in requests if request.name in facts.distributions]
-    parts = [request for request in requests if request.name in facts.parts]
+    direct = [req for req in requests if req.name in facts.distributions]
+    parts = [req for req in requests if req.name in facts.parts]
     # A part's version may lag its framework's, so it decides only where the framework's own does not.
-    deciding = direct if any(pin_of(request.requirement) for request in direct) else direct + parts
+    deciding = direct if any(pin_of(req.requirement) for req in direct) else direct + parts
     found = _with_python(_of_versions(framework, deciding, python), python)
-    for request in requests:
-        if request.name in companions() and request.framework == framework:
-            found = _with_companion(found, request, python)
+    for req in requests:
+        if req.name in companions() and req.framework == framework:
+            found = _with_companion(found, req, python)
     return _within_caps(found, requests, python)
 
 
 def _of_versions(framework: Framework, requests: Sequence[Request], python: str | None) -> list[Build]:
     def is_allowed(build: Build) -> bool:
-        applying = [request for request in requests if request.applies(python or build.row.python)]
+        applying = [req for req in requests if req.applies(python or build.row.python)]
         return bool(applying or not requests) and all(
-            request.versions.contains(build.version, True) for request in applying
+            req.versions.contains(build.version, True) for req in applying
         )
 
     if listed := list(filter(is_allowed, builds(framework))):
         return listed
-    bounds = {
-        one.version for request in requests for one in request.versions if one.operator in ("==", ">=", "~=")
-    }
+    bounds = {one.version for req in requests for one in req.versions if one.operator in ("==", ">=", "~=")}
     named = sorted(Version(bound.removesuffix(".*")) for bound in bounds)
     for version in named:
         if unlisted := list(filter(is_allowed, builds_of(framework, version))):
@@ -157,8 +150,8 @@ def _next_patch(framework: Framework, version: Version) -> list[Build]:
 
 
 def _no_such_release(framework: Framework, requests: Sequence[Request], named: Sequence[Version]) -> Fault:
-    asked = " and ".join(request.text for request in requests[:5])
-    together = SpecifierSet(",".join(str(request.versions) for request in requests))
+    asked = " and ".join(req.text for req in requests[:5])
+    together = SpecifierSet(",".join(str(req.versions) for req in requests))
     if len(requests) > 1 and together.is_unsatisfiable():
         return Fault(
             f"{asked} ask for different releases.", "Keep one of them.", cause="python-package-conflict"
@@ -185,21 +178,20 @@ def _with_python(found: list[Build], python: str | None) -> list[Build]:
     raise NoBuildForPython(f"{newest.title} cannot be built with Python {python}.", f"{fix}.")
 
 
-def _with_companion(found: list[Build], request: Request, python: str | None) -> list[Build]:
-    companion = companions()[request.name]
-    needed = companion.framework_versions(request.versions)
+def _with_companion(found: list[Build], req: Request, python: str | None) -> list[Build]:
+    companion = companions()[req.name]
+    needed = companion.framework_versions(req.versions)
     matching = [
         build
         for build in found
-        if not request.applies(python or build.row.python)
-        or any(one.contains(build.version) for one in needed)
+        if not req.applies(python or build.row.python) or any(one.contains(build.version) for one in needed)
     ]
     if needed and companion.strict and not matching:
         newest = found[-1]
         its_own = companion.built_for(newest.version, SpecifierSet())
         raise Fault(
-            f"{request.text} needs {newest.row.package}{needed[-1]}, not {newest.version}.",
-            f"Use {request.name}=={its_own}." if its_own else f"Leave the version of {request.name} open.",
+            f"{req.text} needs {newest.row.package}{needed[-1]}, not {newest.version}.",
+            f"Use {req.name}=={its_own}." if its_own else f"Leave the version of {req.name} open.",
             cause="python-package-conflict",
         )
     return matching or found
@@ -207,25 +199,25 @@ def _with_companion(found: list[Build], request: Request, python: str | None) ->
 
 def _within_caps(found: list[Build], requests: Sequence[Request], python: str | None) -> list[Build]:
     by_name: dict[str, list[Request]] = {}
-    for request in requests:
-        if owning(request.name) != found[0].framework:
-            by_name.setdefault(request.name, []).append(request)
+    for req in requests:
+        if owning(req.name) != found[0].framework:
+            by_name.setdefault(req.name, []).append(req)
 
     def clashes(build: Build) -> list[tuple[Request, str, str]]:
         return [
-            (request, cap, fault.reason)
+            (req, cap, fault.reason)
             for fault in faults_of(build)
             for cap in fault.constraints
-            for request in by_name.get(_requirement(cap).name, ())
-            if request.applies(python or build.row.python)
-            and (request.versions & _requirement(cap).specifier).is_unsatisfiable()
+            for req in by_name.get(_requirement(cap).name, ())
+            if req.applies(python or build.row.python)
+            and (req.versions & _requirement(cap).specifier).is_unsatisfiable()
         ]
 
     if clear := [build for build in found if not by_name or not clashes(build)]:
         return clear
-    request, cap, reason = clashes(found[-1])[0]
+    req, cap, reason = clashes(found[-1])[0]
     raise Fault(
-        f"{request.text} breaks {found[-1].title}. {reason}", f"Use {cap}.", cause="python-package-conflict"
+        f"{req.text} breaks {found[-1].title}. {reason}", f"Use {cap}.", cause="python-package-conflict"
     )
 
 

@@ -77,12 +77,8 @@ def cudnn_library(cudnn_version: str, cuda: str) -> GpuLibrary:
     """cuDNN supports only those GPUs that a toolkit of its CUDA major version supports too."""
     lowest, highest = table.cudnn_gpus(cudnn_version)
     toolkit_lowest, toolkit_highest = table.toolkit(table.same_major(cuda)[-1]).gpus
-    return GpuLibrary(
-        f"cuDNN {cudnn_version}",
-        cuda,
-        lowest_gpu=max(lowest, toolkit_lowest, key=numbers),
-        highest_gpu=min(highest, toolkit_highest, key=numbers),
-    )
+    lowest, highest = max(lowest, toolkit_lowest, key=numbers), min(highest, toolkit_highest, key=numbers)
+    return GpuLibrary(f"cuDNN {cudnn_version}", cuda, lowest_gpu=lowest, highest_gpu=highest)
 
 
 def route(library: GpuLibrary, capability: str) -> Route:

@@ -74,6 +74,18 @@ class Companion(Record, frozen=True):
         return max(asked.filter(fitting), key=Version, default=None)
 
 
+def strict_companion(distribution: str, framework: Framework) -> Companion | None:
+    """The distribution's entry, if it works only with the release of `framework` that it was built for."""
+    found = companions().get(distribution)
+    return found if found and found.strict and found.framework == framework else None
+
+
+def related_framework(distribution: str) -> Framework | None:
+    """The framework that a distribution is, is a part of, or is a companion of."""
+    companion = companions().get(distribution)
+    return owning(distribution) or (companion.framework if companion else None)
+
+
 @cache
 def companions() -> dict[str, Companion]:
     return load_yaml(MATRICES / "companions.yaml", dict[str, Companion])

@@ -83,11 +83,8 @@ def _framework_pin(build: Build) -> list[str]:
 def _indexes(build: Build) -> tuple[PackageIndex, ...]:
     if not (build.is_variant and (index := frameworks()[build.framework].index)):
         return ()
-    return (
-        PackageIndex(
-            f"{build.framework}-{build.cuda_tag}", index.url.format(build=build.cuda_tag), index.packages
-        ),
-    )
+    url = index.url.format(build=build.cuda_tag)
+    return (PackageIndex(f"{build.framework}-{build.cuda_tag}", url, index.packages),)
 
 
 def triton_libraries(triton: str) -> list[GpuLibrary]:
@@ -100,13 +97,8 @@ def triton_libraries(triton: str) -> list[GpuLibrary]:
 
 def own_ptxas_library(cuda: str) -> GpuLibrary:
     """Some builds bring their toolkit's ptxas, and make Triton use it."""
-    return GpuLibrary(
-        f"the ptxas of CUDA {cuda}",
-        cuda,
-        lowest_gpu=_OLDEST_FOR_COMPILE,
-        highest_gpu=toolkit(cuda).gpus[1],
-        needed_for=_COMPILE,
-    )
+    name, highest = f"the ptxas of CUDA {cuda}", toolkit(cuda).gpus[1]
+    return GpuLibrary(name, cuda, lowest_gpu=_OLDEST_FOR_COMPILE, highest_gpu=highest, needed_for=_COMPILE)
 
 
 def cufft_library(cuda: str) -> GpuLibrary:

@@ -1,4 +1,4 @@
-"""The tables of framework releases, read as one build for each patch and CUDA version."""
+"""The releases of each framework, as one build for each patch and CUDA version, and their known faults."""
 
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -136,16 +136,11 @@ def builds_of(framework: Framework, version: Version) -> list[Build]:
     if not line or version.epoch or version < Version(frameworks()[framework].oldest):
         return []
     model = max((build.version for build in line if build.version < version), default=line[0].version)
-    later = [build.released for build in line if build.version > version]
+    next_patch = min((build.released for build in line if build.version > version), default=None)
     return [
-        replace(
-            build,
-            version=version,
-            released=min(later, default=build.released + _LIFE_OF_A_LINE),
-            is_listed=False,
-        )
-        for build in line
-        if build.version == model
+        replace(one, version=version, released=next_patch or one.released + _LIFE_OF_A_LINE, is_listed=False)
+        for one in line
+        if one.version == model
     ]
 
 

@@ -12,7 +12,7 @@ from envbuild.base.findings import Finding, by_severity, finding
 from envbuild.matrix.candidates import Request, candidates, nearest_to, parse_requests, requested_framework
 from envbuild.matrix.cuda import is_cuda_wheel
 from envbuild.matrix.fit import driver_floor, fit, gpu_range, lowest_driver
-from envbuild.matrix.frameworks import companions, frameworks, owning
+from envbuild.matrix.frameworks import frameworks, owning, strict_companion
 from envbuild.matrix.gpus import capabilities
 from envbuild.matrix.hosts import Host
 from envbuild.matrix.names import name_of, parse_python
@@ -37,7 +37,7 @@ def resolve(
     python = None if python is None else parse_python(python)
     requests = parse_requests(requirements)
     framework = requested_framework(requests)
-    own = [request for request in requests if request.framework == framework]
+    own = [req for req in requests if req.framework == framework]
     wanted = sorted(
         candidates(framework, requests, python),
         key=lambda build: _rank(build, own, host, as_of),
@@ -48,14 +48,10 @@ def resolve(
         raise explain_no_fit(wanted, host, python)
 
     base = environment_of(build, python or build.row.python, name_of(build, python))
-    requests = [request for request in requests if request.applies(base.python)]
-    others = [
-        request
-        for request in requests
-        if owning(request.name) != framework and not is_cuda_wheel(request.name)
-    ]
-    extras = tuple(_as_installed(request, build) for request in others)
-    replaced = {request.name for request in others}
+    requests = [req for req in requests if req.applies(base.python)]
+    others = [req for req in requests if owning(req.name) != framework and not is_cuda_wheel(req.name)]
+    extras = tuple(_as_installed(req, build) for req in others)
+    replaced = {req.name for req in others}
     environment = msgspec.structs.replace(
         base,
         pip=(*(one for one in base.pip if one not in replaced), *extras),
@@ -70,7 +66,7 @@ def _rank(build: Build, requests: Sequence[Request], host: Host, as_of: date | N
     days_late = max((build.released - as_of).days, 0) if as_of else 0
     cuda = numbers(build.row.cuda)
     return (
-        any(_asks_for_its_cuda(request, build) for request in requests),
+        any(_asks_for_its_cuda(req, build) for req in requests),
         not build.row.last_resort,
         not build.is_variant,
         not build.row.needs_cuda_base,
@@ -82,42 +78,35 @@ def _rank(build: Build, requests: Sequence[Request], host: Host, as_of: date | N
     )
 
 
-def _asks_for_its_cuda(request: Request, build: Build) -> bool:
+def _asks_for_its_cuda(req: Request, build: Build) -> bool:
     """As in torch==2.0.1+cu118, jax[cuda12_pip] and jax-cuda12-plugin."""
     major = f"cuda{numbers(build.row.cuda)[0]}"
-    return request.label == build.cuda_tag or any(
-        major in word for word in (request.name, request.label, *request.requirement.extras)
+    return req.label == build.cuda_tag or any(
+        major in word for word in (req.name, req.label, *req.requirement.extras)
     )
 
 
-def _as_installed(request: Request, build: Build) -> str:
+def _as_installed(req: Request, build: Build) -> str:
     """A companion takes the version, and the CUDA build, that goes with the framework's."""
-    companion = companions().get(request.name)
-    if (
-        not companion
-        or not companion.strict
-        or companion.framework != build.framework
-        or request.requirement.url
-    ):
-        return request.text
-    version = companion.built_for(build.version, request.versions)
-    return f"{request.name}{extras_of(request.requirement)}{f'=={version}' if version else request.versions}"
+    companion = strict_companion(req.name, build.framework)
+    if not companion or req.requirement.url:
+        return req.text
+    version = companion.built_for(build.version, req.versions)
+    return f"{req.name}{extras_of(req.requirement)}{f'=={version}' if version else req.versions}"
 
 
 def _changes(requests: Sequence[Request], build: Build, environment: Environment) -> Iterator[Finding]:
     """Findings for each requirement that is not installed as it was written."""
     chosen = environment.framework_requirement if frameworks()[build.framework].module else build.title
-    for request in requests:
-        if (its_framework := owning(request.name)) == build.framework:
-            yield from _framework_change(request, build, chosen)
+    for req in requests:
+        if (its_framework := owning(req.name)) == build.framework:
+            yield from _framework_change(req, build, chosen)
         elif its_framework:
-            message = f"{request.text} is installed as asked, but CUDA is chosen for {build.title} alone."
+            message = f"{req.text} is installed as asked, but CUDA is chosen for {build.title} alone."
             fix = "Give each framework that needs the GPU an environment of its own."
             yield finding("requirement-changed", message, fix, severity="warning")
     if left_out := [
-        request.text
-        for request in requests
-        if is_cuda_wheel(request.name) and request.text not in environment.pip
+        req.text for req in requests if is_cuda_wheel(req.name) and req.text not in environment.pip
     ]:
         cudnn = f" and cuDNN {environment.cudnn}" if environment.cudnn else ""
         message = f"The environment brings CUDA {environment.cuda}{cudnn} itself, so these are left out."
@@ -129,24 +118,22 @@ def _changes(requests: Sequence[Request], build: Build, environment: Environment
         yield finding("requirement-changed", message, severity="note")
 
 
-def _framework_change(request: Request, build: Build, chosen: str) -> Iterator[Finding]:
-    is_part = request.name in frameworks()[build.framework].parts
-    if request.is_for_cpu(build.version):
-        message = f"{request.text} would install a CPU-only build, so {chosen} takes its place."
+def _framework_change(req: Request, build: Build, chosen: str) -> Iterator[Finding]:
+    is_part = req.name in frameworks()[build.framework].parts
+    if req.is_for_cpu(build.version):
+        message = f"{req.text} would install a CPU-only build, so {chosen} takes its place."
         yield finding("cpu-only-build", message, f"Ask for {chosen}.", severity="warning")
-    elif not request.versions.contains(build.version, prereleases=True):
-        its_own = f"{chosen} brings its own {request.name}, so {request.text} is left out."
+    elif not req.versions.contains(build.version, prereleases=True):
+        its_own = f"{chosen} brings its own {req.name}, so {req.text} is left out."
         message = (
-            its_own
-            if is_part
-            else f"{request.text} has no GPU build on the index, so {chosen} takes its place."
+            its_own if is_part else f"{req.text} has no GPU build on the index, so {chosen} takes its place."
         )
         yield finding("requirement-changed", message, severity="note" if is_part else "warning")
-    elif request.label and not _asks_for_its_cuda(request, build):
-        message = f"{chosen} takes the place of {request.text}, which is not in the tables or does not fit."
+    elif req.label and not _asks_for_its_cuda(req, build):
+        message = f"{chosen} takes the place of {req.text}, which is not in the tables or does not fit."
         yield finding("requirement-changed", message, severity="warning")
-    elif not is_part and request.name != build.row.package:
-        message = f"{chosen} takes the place of {request.text}: it is the GPU build of this release."
+    elif not is_part and req.name != build.row.package:
+        message = f"{chosen} takes the place of {req.text}: it is the GPU build of this release."
         yield finding("requirement-changed", message, severity="note")
 
 

@@ -41,7 +41,7 @@ def read_conda_environment(path: Path, deps: DependencyFile) -> None:
 def translate_conda(deps: DependencyFile) -> None:
     """Turns conda's Python packages into pip requirements. One that pip also installs keeps pip's entry."""
     specs, deps.conda = deps.conda, []
-    by_pip = {dependency.name for dependency in deps.requirements}
+    by_pip = {dep.name for dep in deps.requirements}
     names = conda_names()
     translated = []
     # An export lists every library of the machine it was made on; the wheels bring their own.
@@ -55,9 +55,9 @@ def translate_conda(deps: DependencyFile) -> None:
         elif name in names.programs:
             deps.conda += [] if exported else [name]
         elif name in names.pypi or not (matches(name, names.not_needed) or _is_library(build, exported)):
-            dependency = deps.parse(names.pypi.get(name, name) + versions, binding=False)
-            if dependency.name not in by_pip:
-                translated.append(replace(dependency, where=f"{dependency.where} (conda's {name})"))
+            dep = deps.parse(names.pypi.get(name, name) + versions, binding=False)
+            if dep.name not in by_pip:
+                translated.append(replace(dep, where=f"{dep.where} (conda's {name})"))
     deps.requirements[:0] = translated
 
 

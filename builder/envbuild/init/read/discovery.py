@@ -1,11 +1,14 @@
-"""Finds a project's dependency files and reads them, the most trusted first. `_KINDS` lists the readers."""
+"""Reads a project's code, git history and dependency files. `_KINDS` lists the readers of those files."""
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 from envbuild.base.errors import BadInput
+from envbuild.base.git import empty_submodules, last_commit
 from envbuild.init.read.conda import read_conda_environment, translate_conda
 from envbuild.init.read.containers import read_cog, read_dockerfile
 from envbuild.init.read.dependency_file import DependencyFile, take_extras
@@ -14,6 +17,7 @@ from envbuild.init.read.pip import read_requirements
 from envbuild.init.read.pipenv import read_pipfile, read_pipfile_lock
 from envbuild.init.read.pyproject import read_pyproject
 from envbuild.init.read.setuptools import read_setup_cfg, read_setup_py
+from envbuild.init.read.source_code import Code, read_code
 from envbuild.manifest.schema import CONTEXT_MARK
 
 Reader = Callable[[Path, DependencyFile], None]
@@ -48,6 +52,23 @@ _FOR_ALL_WORK = re.compile(r"requirements/(base|common|core|default|main|prod\w*
 _NOT_THE_PROJECT = re.compile(
     r"\..*|docs?|tests?|examples?|third[-_]?party|node_modules|venv|build", re.IGNORECASE
 )
+
+
+@dataclass(frozen=True)
+class ProjectFacts:
+    """All that is read from the project's folder."""
+
+    root: Path
+    dep_files: Sequence[DependencyFile]
+    code: Code
+    committed: date | None
+    empty_submodules: Sequence[str]
+
+
+def read_project_facts(root: Path) -> ProjectFacts:
+    dep_files = read_dependency_files(root)
+    files = [deps.name_of(path) for deps in dep_files for path in deps.files_read]
+    return ProjectFacts(root, dep_files, read_code(root), last_commit(root, files), empty_submodules(root))
 
 
 def read_dependency_files(root: Path) -> list[DependencyFile]:

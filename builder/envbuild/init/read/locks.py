@@ -43,8 +43,8 @@ def read_toml_lock(path: Path, deps: DependencyFile) -> None:
             marker = " or ".join(
                 f"({_without_groups(one, file.default_groups if is_alone else None)})" for one in markers
             )
-            dependency = deps.parse(f"{text} ; {marker}" if marker else text, binding=False)
-            (deps.requirements if is_alone else deps.constraints).append(dependency)
+            dep = deps.parse(f"{text} ; {marker}" if marker else text, binding=False)
+            (deps.requirements if is_alone else deps.constraints).append(dep)
 
 
 def _without_groups(marker: str, chosen: list[str] | None) -> str:

@@ -24,11 +24,11 @@ def merge(dep_files: Sequence[DependencyFile], python: str) -> Merged:
     required: dict[str, None] = {}
     for deps in dep_files:
         own: dict[str, list[Dependency]] = defaultdict(list)
-        for dependency in applicable(deps.requirements, python):
-            own[dependency.name].append(dependency)
-            required[dependency.name] = None
-        for dependency in applicable(deps.constraints, python):
-            own[dependency.name].append(dependency)
+        for dep in applicable(deps.requirements, python):
+            own[dep.name].append(dep)
+            required[dep.name] = None
+        for dep in applicable(deps.constraints, python):
+            own[dep.name].append(dep)
         for name, group in own.items():
             combined, overruled = combine(group)
             if contradiction := next((one for one in overruled if one.binding), None):
@@ -50,27 +50,27 @@ def merge(dep_files: Sequence[DependencyFile], python: str) -> Merged:
 
 def combine(dependencies: Sequence[Dependency]) -> tuple[Dependency, list[Dependency]]:
     """The narrowest requirement that they agree on, and those overruled by an earlier or a binding one."""
-    combined, *rest = sorted(dependencies, key=lambda dependency: not dependency.binding)
+    combined, *rest = sorted(dependencies, key=lambda dep: not dep.binding)
     overruled = []
-    for dependency in rest:
-        ours, theirs = combined.requirement, dependency.requirement
+    for dep in rest:
+        ours, theirs = combined.requirement, dep.requirement
         versions = ours.specifier & theirs.specifier
         if versions.is_unsatisfiable() or (theirs.url and combined.binding and pin_of(ours)):
-            overruled.append(dependency)
+            overruled.append(dep)
             continue
-        if theirs.url and (not ours.url or not dependency.binding):
-            combined = dependency
+        if theirs.url and (not ours.url or not dep.binding):
+            combined = dep
         elif not ours.url and theirs.specifier and not pin_of(ours):
             narrowed = with_versions(ours, theirs.specifier if pin_of(theirs) else versions)
-            combined = replace(dependency, requirement=narrowed)
+            combined = replace(dep, requirement=narrowed)
         if extras := (ours.extras | theirs.extras) - combined.requirement.extras:
             combined = replace(combined, requirement=Requirement(str(combined.requirement)))
             combined.requirement.extras |= extras
     return combined, overruled
 
 
-def quoted(dependency: Dependency) -> str:
-    return f"{dependency.requirement} ({dependency.where})"
+def quoted(dep: Dependency) -> str:
+    return f"{dep.requirement} ({dep.where})"
 
 
 def disagreement(winner: Dependency, loser: Dependency) -> str:
@@ -79,24 +79,19 @@ def disagreement(winner: Dependency, loser: Dependency) -> str:
 
 def applicable(dependencies: Iterable[Dependency], python: str) -> Iterable[Dependency]:
     """Those whose markers hold in the image, less the markers, and with mistaken names corrected."""
-    for dependency in dependencies:
-        requirement = dependency.requirement
-        meant = distribution_table().meant.get(dependency.name)
-        if not holds_in_image(requirement.marker, python, dependency.where):
+    for dep in dependencies:
+        requirement = dep.requirement
+        meant = distribution_table().meant.get(dep.name)
+        if not holds_in_image(requirement.marker, python, dep.where):
             continue
         if meant and not requirement.url:
             # sklearn==0.0 is the version of a placeholder.
-            versions = (
-                ""
-                if pin_of(requirement) in ("0.0", "0.0.0") or ".post" in str(requirement)
-                else requirement.specifier
-            )
-            yield Dependency(
-                Requirement(f"{meant}{versions}"), f"{dependency.where} (as {requirement.name})", False
-            )
+            is_placeholder = pin_of(requirement) in ("0.0", "0.0.0") or ".post" in str(requirement)
+            versions = "" if is_placeholder else requirement.specifier
+            yield Dependency(Requirement(f"{meant}{versions}"), f"{dep.where} (as {requirement.name})", False)
         elif requirement.marker:
             yield replace(
-                dependency, requirement=Requirement(str(requirement).removesuffix(f"; {requirement.marker}"))
+                dep, requirement=Requirement(str(requirement).removesuffix(f"; {requirement.marker}"))
             )
         else:
-            yield dependency
+            yield dep

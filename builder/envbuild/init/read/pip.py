@@ -141,11 +141,11 @@ class PipReader:
                 return
         self.declared.leave_out(text, "it is not a folder of the project")
 
-    def _add(self, dependency: Dependency) -> None:
-        if dependency.name == "python":
-            self.declared.limit_python(str(dependency.requirement.specifier))
-        elif not dependency.requirement.url or self._can_be_locked(dependency.requirement.url):
-            (self.declared.constraints if self.constraints else self.declared.requirements).append(dependency)
+    def _add(self, dep: Dependency) -> None:
+        if dep.name == "python":
+            self.declared.limit_python(str(dep.requirement.specifier))
+        elif not dep.requirement.url or self._can_be_locked(dep.requirement.url):
+            (self.declared.constraints if self.constraints else self.declared.requirements).append(dep)
 
     def _can_hold(self, marker: str, where: str) -> bool:
         """Under any Python, since the project's is chosen later."""

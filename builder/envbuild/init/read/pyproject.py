@@ -158,12 +158,12 @@ def _workspace_member(name: str, uv: _Uv, folder: Path, deps: DependencyFile) ->
 
 def _from_source(text: str, source: Table, indexes: list[_Source], deps: DependencyFile) -> str:
     """The line of a requirements file that means what uv's or Poetry's table does."""
-    dependency = deps.parse(text)
+    dep = deps.parse(text)
     for index in indexes:
         if index.url and index.name == (source.get("index") or source.get("source")):
-            deps.add_index(index.url, dependency.name)
-    address = address_in(source, str(with_versions(dependency.requirement, "")))
-    marker = dependency.requirement.marker
+            deps.add_index(index.url, dep.name)
+    address = address_in(source, str(with_versions(dep.requirement, "")))
+    marker = dep.requirement.marker
     return f"{address} ; {marker}" if address and marker else address or text
 
 
