@@ -104,7 +104,7 @@ def test_run_refuses_a_host_before_it_builds(monkeypatch, host, gpus, visible, c
         raise Fault("It went on to build.", cause="work-failed")
 
     monkeypatch.setattr(hosts, "detect_host", lambda: host)
-    monkeypatch.setattr(run, "prepare", prepare)
+    monkeypatch.setattr(run, "load_target", prepare)
     if visible:
         monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     with pytest.raises(Fault, match=words) as raised:
@@ -184,7 +184,7 @@ def test_each_new_path_outside_the_mounts_is_copied_out_once(names, mount):
 
 
 def test_a_cdi_file_with_no_uuids_is_matched_by_device_node(tmp_path):
-    from envbuild.runtime.cdi import find_device
+    from envbuild.runtime.podman import find_device
 
     def write_spec(minors):
         devices = [

@@ -1,11 +1,17 @@
-"""Podman, through its command. GPUs are CDI devices."""
+"""Podman, through its command. GPUs are CDI devices. Rootless, it keeps the caller's ids."""
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
 
 from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.terminal import say
@@ -13,7 +19,7 @@ from envbuild.oci.layout import linked_layout
 from envbuild.oci.spec import Image
 from envbuild.oci.store import Store
 from envbuild.packages.entries import Entry
-from envbuild.runtime import cdi, podman_files, rootless, steps
+from envbuild.runtime import podman_files, steps
 from envbuild.runtime.base import (
     Container,
     LoadedImage,
@@ -26,12 +32,20 @@ from envbuild.runtime.console import Console
 from envbuild.runtime.export import store_saved_image
 from envbuild.runtime.programs import mount_option, read_output, require_program, run_on_console
 from envbuild.runtime.rescue import rescuing
-from envbuild.runtime.user import account_mounts, groups
+from envbuild.runtime.user import account_mounts, groups, second_groups, warn_of_lost_groups
 
 TRAITS = Traits("podman", needs_job_control=True, needs_lasting_folders=True)
 
 # Its own failure, and its OCI runtime's. A command may exit with these too.
 _OWN_EXIT_CODES = 125, 126
+_CDI_KIND = "nvidia.com/gpu"
+# The container's root is the caller, seen from inside. A user namespace within it gives back the caller's
+# ids. Podman's `keep-id` would do so by copying every file of the image, and needs subordinate ids.
+_AS_CALLER = """\
+become="unshare --map-user={uid} --map-group={gid}"
+$become true 2>/dev/null && exec $become "$@"
+exec "$@"
+"""
 
 
 def require() -> None:
@@ -52,7 +66,7 @@ def load(image: Image, tag: str) -> LoadedImage:
         say("Loading into Podman")
         # From a layout it reads only the layers that it lacks; an archive it would copy whole.
         with linked_layout(image) as layout:
-            pull = "pull", *rootless.loading_options(), "--quiet", f"oci:{layout.name}"
+            pull = "pull", *_loading_options(), "--quiet", f"oci:{layout.name}"
             read_output("podman", *pull, folder=layout.parent)
         with suppress(CannotDo):  # Only some versions name it after the folder.
             read_output("podman", "untag", image_id, f"localhost/{layout.name}")
@@ -87,13 +101,13 @@ def _arguments(container: Container, console: Console) -> list[str]:
     options += [] if container.rescue_to else ["--rm"]
     # SELinux would deny the GPUs, and relabelling the caller's folder would change it for good.
     options += ["--security-opt=label=disable", f"--shm-size={shared_memory_bytes()}"]
-    options += [f"--device={cdi.find_device(gpu)}" for gpu in container.gpus]
+    options += [f"--device={find_device(gpu)}" for gpu in container.gpus]
     if container.home:
         mounts += container.home, *account_mounts(container.home)
         variables["HOME"] = container.home.target
         options += _as_caller(container)
         if os.geteuid():
-            program, *arguments = rootless.with_callers_ids(_whole_command(container))
+            program, *arguments = _with_callers_ids(_whole_command(container))
             container = replace(container, entry_point=program, command=tuple(arguments))
     for port in container.published_ports(container.network == "host"):
         options.append(f"--publish={port.address}:{port.outside}:{port.inside}")
@@ -108,7 +122,7 @@ def _arguments(container: Container, console: Console) -> list[str]:
 
 def _as_caller(container: Container) -> list[str]:
     if os.geteuid():
-        return ["--user=0:0", *rootless.group_options(container)]
+        return ["--user=0:0", *_group_options(container)]
     return [f"--user=0:{os.getgid()}", *(f"--group-add={gid}" for gid in groups())]
 
 
@@ -122,3 +136,76 @@ def _whole_command(container: Container) -> list[str]:
 def _has_init() -> bool:
     """Without one, the command is process 1 and ignores signals that it has no handler for."""
     return bool(shutil.which("catatonit", path="/usr/libexec/podman:/usr/lib/podman"))
+
+
+@cache
+def _read_info() -> Any:
+    return json.loads(read_output("podman", "info", "--format=json"))
+
+
+def _with_callers_ids(command: list[str]) -> list[str]:
+    """In an image with no `unshare`, the command sees itself as root. Its files are still the caller's."""
+    return ["sh", "-c", _AS_CALLER.format(uid=os.getuid(), gid=os.getgid()), "sh", *command]
+
+
+def _has_one_id() -> bool:
+    return len(_read_info()["host"]["idMappings"]["uidmap"] or ()) < 2
+
+
+def _loading_options() -> list[str]:
+    """With no subordinate ids, every file must become the caller's, whoever owns it in the image."""
+    if not os.geteuid() or not _has_one_id():
+        return []
+    store = _read_info()["store"]
+    options = {f"{store['graphDriverName']}.ignore_chown_errors": "true"}
+    # One option on the command line replaces all those of storage.conf.
+    for name, value in (store.get("graphOptions") or {}).items():
+        options.setdefault(name, value["Executable"] if isinstance(value, dict) else value)
+    return [f"--storage-opt={name}={value}" for name, value in options.items()]
+
+
+def _group_options(container: Container) -> list[str]:
+    """Only crun lets a process keep groups that its namespace has no ids for."""
+    keep = ["--group-add=keep-groups"]
+    if not second_groups() or _has_one_id():  # With one id, the kernel lets no runtime drop them.
+        return keep
+    runtime = Path(_read_info()["host"]["ociRuntime"]["path"]).name
+    if "crun" in runtime:
+        return keep
+    if runtime == "runc" and (crun := shutil.which("crun")):
+        with suppress(CannotDo):  # It may be too old for this Podman, or not know this host's cgroups.
+            trial = "--rm", "--pull=never", "--network=none", "--entrypoint=true", container.image
+            read_output("podman", "run", f"--runtime={crun}", *trial)
+            return [f"--runtime={crun}", *keep]
+    warn_of_lost_groups(container, "Install a current crun, which keeps them.")
+    return keep
+
+
+def find_device(gpu: str, root: Path = Path("/")) -> str:
+    """`gpu` is a UUID, or "all". Older CDI files lack UUIDs, so there the card's node finds it."""
+    if gpu.startswith("GPU-") and gpu not in (nodes := dict(_read_devices(root))):
+        node = _find_node(gpu, root)
+        gpu = next((name for name, own in nodes.items() if own == [node] and name != "all"), gpu)
+    return f"{_CDI_KIND}={gpu}"
+
+
+def _read_devices(root: Path) -> Iterator[tuple[str, list[str]]]:
+    """Each name, with its nodes that are not for graphics. A MIG slice has more than its card's."""
+    for path in (*root.glob("etc/cdi/*"), *root.glob("var/run/cdi/*")):
+        with suppress(OSError, yaml.YAMLError, KeyError, TypeError):
+            if (
+                path.suffix in (".json", ".yaml")
+                and (spec := yaml.safe_load(path.read_bytes()))["kind"] == _CDI_KIND
+            ):
+                for device in spec["devices"]:
+                    nodes = (node["path"] for node in device["containerEdits"]["deviceNodes"])
+                    yield str(device["name"]), [node for node in nodes if node.startswith("/dev/nvidia")]
+
+
+def _find_node(uuid: str, root: Path) -> str | None:
+    for path in root.glob("proc/driver/nvidia/gpus/*/information"):
+        with suppress(OSError):
+            text = path.read_text(errors="replace")
+            if uuid in text and (minor := re.search(r"Device Minor:\s*(\d+)", text)):
+                return f"/dev/nvidia{minor[1]}"
+    return None

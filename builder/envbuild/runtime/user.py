@@ -5,7 +5,8 @@ import os
 import pwd
 
 from envbuild.base.files import write_whole
-from envbuild.runtime.base import Mount
+from envbuild.base.terminal import say
+from envbuild.runtime.base import Container, Mount
 
 
 def user_name() -> str:
@@ -45,3 +46,16 @@ def _group_name(gid: int) -> str:
         return grp.getgrgid(gid).gr_name
     except KeyError:
         return f"group{gid}"
+
+
+def warn_of_lost_groups(container: Container, fix: str) -> None:
+    """Names the mounts that are the caller's to use only through a second group."""
+    for mount in container.mounts:
+        status = mount.source.stat()
+        group_may_do_more = status.st_mode >> 3 & ~status.st_mode & 0o7
+        if status.st_uid != os.getuid() and status.st_gid in second_groups() and group_may_do_more:
+            say(f"This engine drops your second groups, and {mount.source} needs one of them. {fix}")
+
+
+def second_groups() -> set[int]:
+    return set(os.getgroups()) - {os.getgid()}

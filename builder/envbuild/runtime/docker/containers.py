@@ -20,8 +20,7 @@ from envbuild.runtime.console import Console
 from envbuild.runtime.docker import container_files
 from envbuild.runtime.docker.engine import client, engine_errors, outside_network
 from envbuild.runtime.rescue import rescuing
-from envbuild.runtime.rootless import warn_of_lost_groups
-from envbuild.runtime.user import account_mounts, groups
+from envbuild.runtime.user import account_mounts, groups, warn_of_lost_groups
 
 # The usual keys would swallow Ctrl-P, and nothing can attach again.
 _DETACH_KEYS = "ctrl-^,ctrl-_,ctrl-^"
