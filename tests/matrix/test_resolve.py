@@ -164,15 +164,14 @@ def test_too_many_requirements():
         resolve(["torch"] * 5001, Host())
 
 
-def test_a_variant_and_its_companion_are_locked_from_their_own_index(local_index):
-    for name in ("pip", "setuptools", "wheel", "numpy"):
-        local_index.add("pypi", name, "1.0")
-    for path, label in (("pypi", ""), ("cu118", "+cu118")):
-        local_index.add(path, "torch", f"2.0.1{label}")
-        local_index.add(path, "torchvision", f"0.15.2{label}", ["torch==2.0.1"])
+def test_a_variant_and_its_companion_are_locked_from_their_own_index(mirror):
+    mirror.add_wheel("numpy", "1.0")
+    for path, label in (("", ""), ("cu118", "+cu118")):
+        mirror.add_wheel("torch", f"2.0.1{label}", index=path)
+        mirror.add_wheel("torchvision", f"0.15.2{label}", index=path, requires=["torch==2.0.1"])
     wanted = resolved("torch==2.0.1 + torchvision", "H100", "535").environment
     (index,) = wanted.indexes
-    wanted = replace(wanted, indexes=(replace(index, url=f"{local_index.url}/cu118/"),))
+    wanted = replace(wanted, indexes=(replace(index, url=f"{mirror.url}/simple/cu118/"),))
 
     locked = pin_pypi(wanted, Path(sys.executable), (), {})
 
