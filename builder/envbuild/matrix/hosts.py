@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from envbuild.base.documents import Record
 from envbuild.base.errors import BadInput, did_you_mean
+from envbuild.base.process import run_program
 from envbuild.matrix import cuda, gpus
 from envbuild.model.versions import numbers
 
@@ -195,6 +196,5 @@ def _starts(package: CompatPackage) -> bool:
     variables["LD_LIBRARY_PATH"] = ":".join(paths)
     with suppress(OSError, subprocess.SubprocessError):
         command = [sys.executable, "-I", "-S", "-c", _START_CUDA, str(library)]
-        subprocess.run(command, env=variables, capture_output=True, check=True, timeout=_START_TIMEOUT)
-        return True
+        return run_program(command, env=variables, timeout=_START_TIMEOUT).returncode == 0
     return False
