@@ -32,6 +32,11 @@ def choose_builder() -> "Builder":
     return cast("Builder", _first_usable(_unless_docker_host(ENGINES)))
 
 
+def choose_engine() -> "Engine":
+    """Docker or Podman."""
+    return cast("Engine", _first_usable(_unless_docker_host(ENGINES)))
+
+
 def find_in_engines(reference: str) -> "tuple[Engine, LoadedImage] | None":
     """The first engine that has this image."""
     for name in _unless_docker_host(ENGINES):
