@@ -25,8 +25,8 @@ from envbuild.inspect.fatbin import FatbinReader, main_kernels
 from envbuild.lock.conda import pin_conda
 from envbuild.matrix.base_system import glibc_of
 from envbuild.matrix.cuda import toolkits
+from envbuild.matrix.environments import environment_of
 from envbuild.matrix.frameworks import frameworks, owning
-from envbuild.matrix.recipe import environment_of
 from envbuild.matrix.releases import Build, builds
 from envbuild.model.environment import X86_64, Framework
 from envbuild.model.versions import line_of, numbers

@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-from envbuild.audit import audit_image, read_survey
+from envbuild.audit import audit_image, read_audit_report
 from envbuild.matrix.hosts import parse_host
 from tests.support.binaries import library
 from tests.support.made_up_images import (
@@ -328,7 +328,7 @@ def test_a_cudnn_built_for_a_newer_cuda_raises_the_driver_floor(audit):
 
 
 def test_code_of_static_libraries_does_not_count_for_the_framework(store):
-    framework, *_ = read_survey(image_from(store, TORCH), store).libraries
+    framework, *_ = read_audit_report(image_from(store, TORCH), store).libraries
     assert (framework.cuda, framework.sass, framework.ptx) == ("12.4", ("5.0", "7.0", "8.0", "9.0"), ())
 
 

@@ -17,7 +17,7 @@ from envbuild.matrix import catalogue
 from envbuild.oci.store import Store
 from envbuild.runtime.docker import load
 from envbuild.wheels.build import ensure_wheel
-from envbuild.workflows.engines import embedded, with_docker
+from envbuild.workflows.engines import build_embedded, build_with_docker
 from envbuild.workflows.lock import ensure_lock
 from tests.support.layers import file_states, image_files
 from tests.support.projects import commit
@@ -59,7 +59,7 @@ def project(tmp_path_factory):
     return Project(environment, folder)
 
 
-def build(project, engine=embedded):
+def build(project, engine=build_embedded):
     return engine(Store(), project, ensure_lock(project).lock, False, lambda *_: None)
 
 
@@ -74,7 +74,7 @@ def inside(image, script, *flags, check=True):
 
 
 def test_both_engines_give_the_same_files_and_settings(project, docker_engine):
-    images = build(project), build(project, with_docker)
+    images = build(project), build(project, build_with_docker)
     ours, theirs = (
         {path: state for path, state in file_states(image).items() if not RECORDS.search(path)}
         for image in images

@@ -12,7 +12,7 @@ from tests.support.cli import envbuild_json
 
 def test_a_lost_gpu_shifts_no_other(tmp_path):
     code = (
-        "from envbuild.matrix.hosts import detected; host = detected(); one = host.only(['GPU-102']); "
+        "from envbuild.matrix.hosts import detect_host; host = detect_host(); one = host.only(['GPU-102']); "
         "print(host.indexes, host.uuids, one.indexes, len(one.gpus))"
     )
     variables = os.environ | {"LD_LIBRARY_PATH": str(made_up_nvml(tmp_path))}

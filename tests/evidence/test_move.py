@@ -18,9 +18,9 @@ from envbuild.oci.store import Store
 IMAGE = f"sha256:{1:064}"
 COUNT = 12
 READER = f"""
-from envbuild.evidence.results import results_for
+from envbuild.evidence.results import read_results
 from envbuild.oci.store import Store
-print(len(results_for(Store(), {IMAGE!r})))
+print(len(read_results(Store(), {IMAGE!r})))
 """
 DIES_AT_STEP = """
 import os, signal, sys

@@ -5,7 +5,7 @@ When a test here fails, raise the format that it names, then add the new digest 
 
 import msgspec
 
-from envbuild.audit import AUDIT_FORMAT, read_survey
+from envbuild.audit import AUDIT_FORMAT, read_audit_report
 from envbuild.base.blobs import key_of
 from envbuild.image.debian_system import system_entries
 from envbuild.image.layer import LAYER_FORMAT, ensure_layer
@@ -67,7 +67,7 @@ def test_the_same_layer_gives_the_same_index_until_the_index_format_is_raised():
 
 
 def test_the_same_image_gives_the_same_audit_until_the_audit_format_is_raised():
-    found = [msgspec.to_builtins(read_survey(image, Store())) for image in sample_images(Store())]
+    found = [msgspec.to_builtins(read_audit_report(image, Store())) for image in sample_images(Store())]
     assert key_of(found)[:16] == AUDITS[AUDIT_FORMAT]
 
 

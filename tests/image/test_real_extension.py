@@ -7,7 +7,7 @@ from envbuild.manifest.project import Project
 from envbuild.matrix import catalogue
 from envbuild.oci.store import Store
 from envbuild.runtime.docker import load
-from envbuild.workflows.engines import embedded, with_docker
+from envbuild.workflows.engines import build_embedded, build_with_docker
 from envbuild.workflows.lock import ensure_lock
 from tests.support.layers import image_files
 from tests.support.projects import make_project
@@ -26,7 +26,7 @@ FILES = {
 }
 
 
-@pytest.mark.parametrize("engine", [embedded, with_docker])
+@pytest.mark.parametrize("engine", [build_embedded, build_with_docker])
 def test_only_what_an_extension_installs_is_in_the_image(tmp_path, docker_engine, engine):
     (make_project(tmp_path, FILES) / "tools/hello").chmod(0o755)
     environment = replace(

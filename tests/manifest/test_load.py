@@ -9,8 +9,8 @@ from envbuild.base.paths import TEMPLATES
 from envbuild.manifest.project import load_project, parse_project
 from envbuild.manifest.schema import ProjectManifest
 from envbuild.matrix import catalogue
+from envbuild.matrix.environments import environment_of
 from envbuild.matrix.frameworks import frameworks
-from envbuild.matrix.recipe import environment_of
 from envbuild.matrix.releases import builds
 from scripts.update_schema import SCHEMA, schema_text
 from tests.support.projects import make_project

@@ -19,9 +19,9 @@ from envbuild.image.own_files import GUEST
 from envbuild.inspect.fatbin import FatbinReader, main_kernels, unpacked
 from envbuild.matrix import catalogue, cuda
 from envbuild.matrix.catalogue import applications, through_ptx
+from envbuild.matrix.environments import triton_libraries
 from envbuild.matrix.fit import lowest_driver, route
 from envbuild.matrix.gpus import capabilities
-from envbuild.matrix.recipe import triton_libraries
 from envbuild.matrix.releases import builds
 from envbuild.model.environment import GpuLibrary
 from envbuild.model.lock import read_lock

@@ -6,11 +6,11 @@ from packaging.requirements import Requirement
 
 from envbuild.base.errors import BadInput, Fault
 from envbuild.matrix import catalogue, cuda
+from envbuild.matrix.environments import libraries_of
 from envbuild.matrix.fit import fit
 from envbuild.matrix.frameworks import frameworks, is_cpu_only
 from envbuild.matrix.gpus import capabilities
 from envbuild.matrix.hosts import Gpu, Host
-from envbuild.matrix.recipe import libraries_of
 from envbuild.matrix.releases import builds
 from envbuild.matrix.resolve import NothingFits, resolve
 from envbuild.model.versions import numbers

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from envbuild.audit import read_survey
+from envbuild.audit import read_audit_report
 from envbuild.manifest.project import load_project
 from envbuild.matrix import catalogue, cuda
 from envbuild.matrix.fit import fit, route
@@ -35,7 +35,7 @@ def passing_home(monkeypatch):
 @pytest.mark.parametrize("name", catalogue.shipped())
 def test_the_row_agrees_with_the_libraries(name):
     stated = catalogue.environment(name).libraries
-    real = read_survey(build_image(load_project(name)).image, Store()).libraries
+    real = read_audit_report(build_image(load_project(name)).image, Store()).libraries
 
     for capability in capabilities():
         gpus = (Gpu("GPU", capability),)

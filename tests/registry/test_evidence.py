@@ -13,10 +13,10 @@ from envbuild.evidence.results import passed_on_a_gpu, read_result_documents, re
 from envbuild.manifest.target import Name
 from envbuild.matrix.hosts import parse_host
 from envbuild.oci import spec as oci
-from envbuild.registry.referrers import Attachment, attach, referrers
+from envbuild.registry.referrers import Attachment, attach, list_referrers
 from envbuild.registry.upload import Uploader
 from envbuild.workflows.publish import publish
-from envbuild.workflows.pull import pull_environment, pulled_image
+from envbuild.workflows.pull import find_pulled_image, pull_environment
 from envbuild.workflows.push import image_to_push
 from tests.support.published import crane, probe_report, push
 
@@ -109,7 +109,7 @@ def test_results_from_several_machines_add_up(built, store, elsewhere, any_repos
         any_repository,
         uploader := Uploader(any_repository, elsewhere),
     )
-    kinds = [entry.artifact_type for entry in referrers(uploader.client, built.digest)[0]]
+    kinds = [entry.artifact_type for entry in list_referrers(uploader.client, built.digest)[0]]
     assert sorted(kinds) == sorted([LOCK_TYPE, SBOM_TYPE, RESULT_TYPE, RESULT_TYPE])
     pull_environment("speech", any_repository, store)
     assert [result.device for result in read_results(store, built.digest)] == ["cpu", "gpu"]
@@ -145,11 +145,11 @@ def test_unusable_attachments_are_warnings_and_never_evidence(image, spec, elsew
 
 def test_a_build_takes_a_name_back_from_a_pull(image, built, store, spec):
     push(image, f"{spec.repository}:speech")
-    assert pulled_image("speech", store) is None
+    assert find_pulled_image("speech", store) is None
     pull_environment("speech", spec.repository, store)
-    assert pulled_image("speech", store).digest == image.digest
+    assert find_pulled_image("speech", store).digest == image.digest
     store.tag("speech", built)
-    assert pulled_image("speech", store) is None
+    assert find_pulled_image("speech", store) is None
 
 
 def test_a_malformed_list_of_referrers_does_not_stop_a_pull(image, spec, elsewhere):

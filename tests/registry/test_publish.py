@@ -8,7 +8,7 @@ import pytest
 from envbuild.evidence.results import record_results
 from envbuild.matrix.catalogue import environment
 from envbuild.model.image_paths import IN_IMAGE
-from envbuild.workflows.pull import pulled_image
+from envbuild.workflows.pull import find_pulled_image
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.published import crane, probe_report, push, stored_image
 from tests.support.rig import docker
@@ -97,7 +97,7 @@ def test_a_release_moves_the_public_tag_only_after_a_gpu_pass(built, repository,
     settings = other_machine | {"ENVBUILD_REGISTRY": repository}
     envbuild("push", "speech", "--to", repository, "--tag", "staging-speech", check=True)
     envbuild("pull", "speech", "--digest", built.digest, env=settings, check=True)
-    assert pulled_image("speech", elsewhere).digest == built.digest
+    assert find_pulled_image("speech", elsewhere).digest == built.digest
     for report in probe_report(), probe_report("Tesla T4", "7.5", "535.104.05", "wrong-numbers"):
         record_results(elsewhere, built.digest, "speech", report)
     code, refusal = envbuild_json("push", "speech", "--require-gpu-pass", env=settings)

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pynvml
 
 from envbuild.matrix import hosts
-from envbuild.workflows.containers import chosen_gpus
+from envbuild.workflows.containers import choose_gpus
 
 
 def test_an_index_becomes_the_uuid_that_nvml_gives_for_it(monkeypatch):
@@ -23,4 +23,4 @@ def test_an_index_becomes_the_uuid_that_nvml_gives_for_it(monkeypatch):
     for name, answer in answers.items():
         monkeypatch.setattr(pynvml, name, lambda *_, answer=answer: answer)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
-    assert chosen_gpus(None, hosts.detect_host()) == ("GPU-5d2e",)
+    assert choose_gpus(None, hosts.detect_host()) == ("GPU-5d2e",)

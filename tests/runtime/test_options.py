@@ -18,7 +18,7 @@ from envbuild.runtime.base import Container, LoadedImage, Mount, Port, Traits
 from envbuild.runtime.console import KEPT_BYTES, Console
 from envbuild.runtime.programs import mount_option
 from envbuild.workflows import run
-from envbuild.workflows.containers import chosen_gpus
+from envbuild.workflows.containers import choose_gpus
 from envbuild.workflows.load import LoadedTarget
 
 
@@ -67,7 +67,7 @@ def test_any_text_is_read_or_refused(text):
         with suppress(BadInput):
             assert parse(text) is not None
     with suppress(BadInput):
-        assert all(gpu.isascii() for gpu in chosen_gpus(text, TWO_CARDS))
+        assert all(gpu.isascii() for gpu in choose_gpus(text, TWO_CARDS))
 
 
 @given(st.text(st.sampled_from('a ,"=:\n'), min_size=1))
@@ -82,7 +82,7 @@ def test_a_path_cannot_add_options_to_its_mount(name):
 )
 def test_cuda_visible_devices_chooses(monkeypatch, visible, gpus):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
-    assert chosen_gpus(None, TWO_CARDS) == gpus
+    assert choose_gpus(None, TWO_CARDS) == gpus
     seen = apptainer.variables(Container("image.sif", gpus=gpus))
     assert seen["APPTAINERENV_CUDA_VISIBLE_DEVICES"] == ",".join(gpus)
 
@@ -123,12 +123,12 @@ def test_only_the_end_of_the_output_is_kept():
 
 def test_a_job_gets_its_own_gpus_by_uuid_and_a_lost_one_shifts_no_index(monkeypatch):
     host = detected("RTX 2070,RTX 4090", "550.54", (0, 2))
-    assert chosen_gpus("2", host) == (SECOND,)
+    assert choose_gpus("2", host) == (SECOND,)
     with pytest.raises(BadInput, match="no GPU '1'"):
-        chosen_gpus("1", host)
-    assert chosen_gpus(None, host) == ("all",)
+        choose_gpus("1", host)
+    assert choose_gpus(None, host) == ("all",)
     monkeypatch.setenv("SLURM_JOB_ID", "7")
-    assert chosen_gpus(None, host) == (FIRST, SECOND)
+    assert choose_gpus(None, host) == (FIRST, SECOND)
 
 
 @pytest.fixture

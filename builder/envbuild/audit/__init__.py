@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 
 from envbuild.audit.interpreter import python_at
-from envbuild.audit.survey import Survey, audit_interpreter, audit_system
+from envbuild.audit.report import AuditReport, audit_interpreter, audit_system
 from envbuild.audit.system import System
 from envbuild.base.blobs import hex_of, key_of
 from envbuild.base.errors import BadInput
@@ -28,7 +28,7 @@ AUDIT_FORMAT = 1  # Raise it when a rule changes. A test holds the golden digest
 
 class _Record(msgspec.Struct):
     auditor: str
-    report: Survey = msgspec.field(name="survey")
+    report: AuditReport = msgspec.field(name="survey")
 
 
 class _Settings(msgspec.Struct, rename="pascal"):
@@ -41,7 +41,7 @@ class _Settings(msgspec.Struct, rename="pascal"):
 
 def audit_image(image: Image, store: Store, host: Host, *, fresh: bool = False) -> list[Finding]:
     """Errors first. With `fresh`, the rules are applied again even if their result is cached."""
-    return read_survey(image, store, fresh=fresh).against(host)
+    return read_audit_report(image, store, fresh=fresh).against(host)
 
 
 def audit_python(python: Path, host: Host) -> list[Finding]:
@@ -56,7 +56,7 @@ def audit_python(python: Path, host: Host) -> list[Finding]:
     return audit_interpreter(system, found).against(host, is_native=True)
 
 
-def read_survey(image: Image, store: Store, *, fresh: bool = False) -> Survey:
+def read_audit_report(image: Image, store: Store, *, fresh: bool = False) -> AuditReport:
     """Cached by the image's digest. It does not depend on the host, so one serves for every host."""
     verify_layers(image, store)
     record = store.read_record(StoreRecord.AUDIT, hex_of(image.digest), _Record)
@@ -69,7 +69,7 @@ def read_survey(image: Image, store: Store, *, fresh: bool = False) -> Survey:
     return record.report
 
 
-def audit_layers(indexes: Iterable[list[IndexEntry]], config: Mapping[str, Any]) -> Survey:
+def audit_layers(indexes: Iterable[list[IndexEntry]], config: Mapping[str, Any]) -> AuditReport:
     """Audits layers by their indexes, lowest first. `config` holds an image's Env, Cmd and so on."""
     try:
         settings = msgspec.convert(config, _Settings)

@@ -9,12 +9,12 @@ from packaging.utils import canonicalize_name
 
 from envbuild.audit.frameworks import Installation
 from envbuild.audit.loader import Library
-from envbuild.audit.rules import dotted, rules
+from envbuild.audit.rules import rules
 from envbuild.base.findings import Finding, finding
 from envbuild.check import cuda_version, cudnn_version
 from envbuild.inspect.elf import CUDNN_CUDA_VERSION, CUDNN_VERSION
 from envbuild.matrix.frameworks import owning
-from envbuild.model.versions import numbers
+from envbuild.model.versions import dotted, numbers
 
 Release = tuple[int, ...]
 

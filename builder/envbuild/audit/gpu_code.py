@@ -8,15 +8,14 @@ from msgspec.structs import replace
 
 from envbuild.audit.cudnn import Cudnn
 from envbuild.audit.frameworks import Installation
-from envbuild.audit.rules import dotted
 from envbuild.base.findings import Finding, finding
 from envbuild.inspect.fatbin import main_kernels
 from envbuild.inspect.index import Kernels
 from envbuild.matrix.cuda import cuda_of_ptx, toolkit
+from envbuild.matrix.environments import PRELOAD, cufft_library, own_ptxas_library, triton_libraries
 from envbuild.matrix.fit import cudnn_library, toolkit_library
-from envbuild.matrix.recipe import PRELOAD, cufft_library, own_ptxas_library, triton_libraries
 from envbuild.model.environment import GpuLibrary
-from envbuild.model.versions import line_of, numbers
+from envbuild.model.versions import dotted, line_of, numbers
 
 _FIXED_CUFFT = (10, 9)  # That of CUDA 11.8.
 _XLA_TOOLS = ("bin/ptxas", "nvvm/libdevice/libdevice.10.bc")

@@ -9,10 +9,10 @@ from packaging.utils import canonicalize_name
 from envbuild.audit.distributions import Distribution, Distributions
 from envbuild.audit.frameworks import Installation
 from envbuild.audit.interpreter import Python
-from envbuild.audit.rules import dotted
 from envbuild.base.findings import Finding, by_severity, finding
 from envbuild.inspect.tree import Tree
-from envbuild.matrix.workarounds import faults_of
+from envbuild.matrix.releases import faults_of
+from envbuild.model.versions import dotted
 
 MAX_REPORTED = 50
 

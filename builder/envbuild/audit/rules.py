@@ -54,7 +54,3 @@ class Rules(Record, frozen=True):
 @cache
 def rules() -> Rules:
     return load_yaml(MATRICES / "loading.yaml", Rules)
-
-
-def dotted(numbers: tuple[int, ...]) -> str:
-    return ".".join(map(str, numbers))

@@ -74,7 +74,7 @@ def _merged_bundle(bundle: str, folders: str, cache_root: Path) -> str:
     return str(path)
 
 
-def trusting(bundle: str) -> dict[str, str]:
+def ca_variables(bundle: str) -> dict[str, str]:
     """The variables that make a container's programs trust the CA bundle at this path."""
     return dict.fromkeys((*_CA_VARIABLES, "GIT_SSL_CAINFO"), bundle)
 

@@ -8,6 +8,7 @@ import os
 import re
 import selectors
 import shlex
+import shutil
 import subprocess
 import tempfile
 import time
@@ -134,3 +135,12 @@ def _read_to_end(
                     log_output(data[start:end].decode(errors="replace"))
     process.wait(seconds_left())
     return received
+
+
+def run_git(root: Path, *arguments: str) -> str:
+    """Empty without git, or outside a repository."""
+    if not shutil.which("git"):
+        return ""
+    # Reading the index would start the program that the repository names as its monitor.
+    command = ["git", "-c", "core.fsmonitor=false", "-C", str(root), *arguments]
+    return run_program(command, log_stdout=False, errors="surrogateescape").stdout

@@ -212,7 +212,7 @@ def audit(
 
     Example: envbuild audit my-image:latest --gpu "RTX 3090" --driver 470.57
     """
-    from envbuild.audit import read_survey
+    from envbuild.audit import read_audit_report
     from envbuild.matrix import hosts
     from envbuild.oci.store import Store
     from envbuild.workflows.load import ensure_image
@@ -221,5 +221,5 @@ def audit(
     host = hosts.choose_host(gpu, driver)
     store = Store()
     image = ensure_image(target, store)
-    survey = read_survey(image, store)
+    survey = read_audit_report(image, store)
     return AuditResult(image.digest, survey.libraries, findings=survey.against(host))

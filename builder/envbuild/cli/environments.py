@@ -119,8 +119,8 @@ def show(
     from envbuild.manifest.project import load_project
     from envbuild.matrix import catalogue, hosts
     from envbuild.matrix.catalogue import applications
+    from envbuild.matrix.environments import caveats
     from envbuild.matrix.fit import fit
-    from envbuild.matrix.recipe import caveats
 
     host = hosts.parse_host(gpu, driver)
     application = applications().get(env)

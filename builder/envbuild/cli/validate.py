@@ -159,16 +159,16 @@ def validate(
     if on == Cluster.slurm:
         from envbuild.cluster.slurm import Slurm
 
-        scheduler, find_image = Slurm(nodes, partition, account, gres), validation.on_shared_storage
+        scheduler, find_image = Slurm(nodes, partition, account, gres), validation.ensure_shared_sif
     else:
         from envbuild.cluster.kubernetes import Kubernetes
 
         scheduler = Kubernetes(nodes, selector, namespace, runtime_class, tolerate or ())
-        find_image = validation.in_registry
+        find_image = validation.find_in_registry
     if dry_run:
         files = validation.job_files(scheduler, find_image(target, dry_run=True), trial, nodes)
         return DryRunResult(files)
-    chosen = validation.chosen_nodes(scheduler, trial)  # Before minutes go into the image.
+    chosen = validation.choose_nodes(scheduler, trial)  # Before minutes go into the image.
     outcomes = validation.validate_nodes(scheduler, chosen, find_image(target, dry_run=False), trial, wait)
     return ClusterResult(outcomes, findings=validation.findings_of(outcomes))
 

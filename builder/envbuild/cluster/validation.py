@@ -54,7 +54,7 @@ class Outcome:
         return list(dict.fromkeys(one.cause for one in self.report.findings if one.severity == "error"))
 
 
-def on_shared_storage(target: str, *, dry_run: bool) -> NodeImage:
+def ensure_shared_sif(target: str, *, dry_run: bool) -> NodeImage:
     source = find_source(target)
     if dry_run and not isinstance(source, SifFile):
         name = source.environment.name if isinstance(source, Project) else "image"
@@ -66,7 +66,7 @@ def on_shared_storage(target: str, *, dry_run: bool) -> NodeImage:
     return NodeImage(loaded.image.id, loaded.name, loaded.digest)
 
 
-def in_registry(target: str, *, dry_run: bool) -> NodeImage:
+def find_in_registry(target: str, *, dry_run: bool) -> NodeImage:
     source = find_source(target)
     if isinstance(source, Reference):
         return NodeImage(target, parse_reference(target).tag or "other")
@@ -86,7 +86,7 @@ def job_files(
 ) -> dict[str, str]:
     """By node. With no cluster at hand, for the nodes named, or else for any one node."""
     try:
-        nodes = [node for node in chosen_nodes(scheduler, options) if _takes_a_job(node, options)]
+        nodes = [node for node in choose_nodes(scheduler, options) if _takes_a_job(node, options)]
     except CannotDo as error:
         say(f"{error.message} These jobs assume one GPU a node.")
         nodes = list(map(Node, re.findall(r"(?:[^,\[]|\[[^\]]*\])+", named or "") or [""]))
@@ -155,7 +155,7 @@ def findings_of(outcomes: list[Outcome]) -> list[Finding]:
     return by_severity(merged)
 
 
-def chosen_nodes(scheduler: Scheduler, options: ProbeOptions) -> list[Node]:
+def choose_nodes(scheduler: Scheduler, options: ProbeOptions) -> list[Node]:
     nodes = scheduler.nodes()
     with_gpus = [node for node in nodes if node.gpus or node.lost]
     if not (chosen := with_gpus or (nodes if options.cpu else [])):

@@ -26,7 +26,7 @@ from envbuild.model.lock import LOCK_FILE, parse_lock
 from envbuild.oci.spec import Descriptor, Image
 from envbuild.oci.store import Store, StoreRecord
 from envbuild.registry.client import Client, Unavailable
-from envbuild.registry.referrers import Attachment, Troubles, attach, fetch, referrers
+from envbuild.registry.referrers import Attachment, AttachmentErrors, attach, fetch, list_referrers
 from envbuild.registry.transfer import PARALLEL_TRANSFERS
 from envbuild.registry.upload import Uploader
 
@@ -106,7 +106,7 @@ def send_evidence(uploader: Uploader, image: Image, files: list[Attachment]) -> 
 def fetch_evidence(client: Client, store: Store, image_digest: str) -> None:
     """Stores the image's attachments. A failure is recorded, not raised, since the image is usable."""
 
-    troubles = Troubles(client, "get the evidence about")
+    troubles = AttachmentErrors(client, "get the evidence about")
 
     def fetched(entry: Descriptor) -> Attachment | None:
         if not troubles.is_unavailable:  # A busy registry is not asked a thousand times.
@@ -118,7 +118,7 @@ def fetch_evidence(client: Client, store: Store, image_digest: str) -> None:
         return None
 
     with client.hurried(), workers(PARALLEL_TRANSFERS) as pool:
-        entries, listing = referrers(client, image_digest)
+        entries, listing = list_referrers(client, image_digest)
         wanted, problems = _wanted(entries)
         files = list(filter(None, pool.map(fetched, wanted)))
     gaps: list[str] = []

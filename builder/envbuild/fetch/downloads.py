@@ -22,7 +22,7 @@ from envbuild.fetch import mirrors
 from envbuild.fetch.index import find_file_url
 from envbuild.model.environment import Environment, PackageIndex
 from envbuild.model.lock import DIRECT, GIT, PYPI, STAND_IN, Kind, Package
-from envbuild.packages.stand_ins import stand_in_wheel
+from envbuild.packages.wheel import stand_in_wheel
 
 T = TypeVar("T")
 

@@ -155,7 +155,7 @@ def write_step_settings(environment: Environment, command: str, folder: Path, mo
     }
     if bundle := http.ca_bundle():
         shutil.copyfile(bundle, folder / "ca.pem")
-        variables |= http.trusting(f"{mount}/ca.pem")
+        variables |= http.ca_variables(f"{mount}/ca.pem")
     hosts = {urlsplit(index).hostname or "" for index in indexes}
     hosts |= set(re.findall(r"https?://(?:[^/\s]*@)?([\w.-]+)", command.lower()))
     if not permissions.run_package_code:  # Nobody has said that this project can be trusted.

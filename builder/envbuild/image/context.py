@@ -20,7 +20,7 @@ _FILES = "Dockerfile", LOCK_FILE, "debian.tar.gz", _OWN_LAYER, "project.tar.gz",
 _PATTERNS = "source-*.tar.gz", "conda/*.conda", "conda/*.bz2", "wheels/*.whl"
 
 
-def checked_context(folder: Path, *, force: bool) -> Output:
+def check_context_folder(folder: Path, *, force: bool) -> Output:
     """`folder` must be new, empty, or an earlier context that nobody changed."""
     receipt = Receipt(folder, "context")
     is_context = receipt.path.exists() or (folder / _OWN_LAYER).exists()

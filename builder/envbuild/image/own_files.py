@@ -14,8 +14,8 @@ from envbuild.fetch.downloads import Downloads
 from envbuild.image.config import login_path
 from envbuild.image.guest.cuda_links import all_links
 from envbuild.matrix.base_system import base_system
+from envbuild.matrix.environments import PRELOAD
 from envbuild.matrix.frameworks import frameworks
-from envbuild.matrix.recipe import PRELOAD
 from envbuild.model import image_paths
 from envbuild.model.environment import Base, Environment
 from envbuild.model.image_paths import InstallPaths

@@ -16,10 +16,10 @@ from envbuild.init.read.source_code import Code
 from envbuild.init.tables import pythons_in_use
 from envbuild.matrix.base_system import image_table
 from envbuild.matrix.candidates import NoBuildForPython
+from envbuild.matrix.environments import libraries_of
 from envbuild.matrix.fit import fit
 from envbuild.matrix.frameworks import companions, frameworks, owning
 from envbuild.matrix.hosts import Host
-from envbuild.matrix.recipe import libraries_of
 from envbuild.matrix.releases import Build, builds, builds_of
 from envbuild.matrix.resolve import resolve
 from envbuild.model.environment import Base, Environment, Framework

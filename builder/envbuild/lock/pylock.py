@@ -20,7 +20,7 @@ from envbuild.matrix.base_system import glibc_of
 from envbuild.model.environment import Environment, Platform
 from envbuild.model.lock import DIRECT, GIT, PYPI, STAND_IN, Package
 from envbuild.model.versions import numbers
-from envbuild.packages.stand_ins import stand_in_filename, stand_in_wheel
+from envbuild.packages.wheel import stand_in_filename, stand_in_wheel
 
 
 def pinned_package(downloads: Downloads, environment: Environment, row: dict[str, Any]) -> Package:

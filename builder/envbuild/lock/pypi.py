@@ -25,7 +25,7 @@ from envbuild.matrix.base_system import base_system, glibc_of
 from envbuild.model.environment import Environment
 from envbuild.model.lock import Package
 from envbuild.model.requirements import pin_of
-from envbuild.packages.stand_ins import stand_in_filename, stand_in_versions, stand_in_wheel
+from envbuild.packages.wheel import stand_in_filename, stand_in_versions, stand_in_wheel
 
 Describe = Callable[[Package], Metadata]
 

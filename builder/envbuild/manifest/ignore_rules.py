@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from envbuild.base.documents import read_text
-from envbuild.base.git import git_output
+from envbuild.base.process import run_git
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -75,7 +75,7 @@ class GitRules:
     @cached_property
     def tracked(self) -> set[Path]:
         """Files in git's index, and their folders."""
-        names = git_output(self._root, "ls-files", "-z", "--recurse-submodules").split("\0")
+        names = run_git(self._root, "ls-files", "-z", "--recurse-submodules").split("\0")
         paths: set[Path] = set()
         for name in filter(None, names):
             path = self._root / name
@@ -106,7 +106,7 @@ class GitRules:
         if folder not in self._specs:
             files, outer = [folder / ".gitignore"], []
             if folder == self._top or (folder / ".git").exists():
-                own = git_output(folder, "rev-parse", "--git-path", "info/exclude").rstrip("\n")
+                own = run_git(folder, "rev-parse", "--git-path", "info/exclude").rstrip("\n")
                 files += [folder / (own or ".git/info/exclude"), _users_ignore_file(folder)]
             else:
                 outer = self._specs_in(folder.parent)
@@ -115,7 +115,7 @@ class GitRules:
 
 
 def _users_ignore_file(folder: Path) -> Path:
-    chosen = git_output(folder, "config", "--path", "core.excludesFile").rstrip("\n")
+    chosen = run_git(folder, "config", "--path", "core.excludesFile").rstrip("\n")
     settings = os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
     return folder / (chosen or f"{settings}/git/ignore")
 

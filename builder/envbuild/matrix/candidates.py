@@ -13,8 +13,7 @@ from packaging.version import InvalidVersion, Version
 from envbuild.base.errors import BadInput, Fault, did_you_mean
 from envbuild.matrix.frameworks import companions, frameworks, is_cpu_only, owning, related_framework
 from envbuild.matrix.names import name_of
-from envbuild.matrix.releases import Build, builds, builds_of
-from envbuild.matrix.workarounds import faults_of
+from envbuild.matrix.releases import Build, builds, builds_of, faults_of
 from envbuild.model.environment import Framework
 from envbuild.model.requirements import holds_in_image, pin_of
 from envbuild.model.versions import numbers

@@ -12,10 +12,10 @@ from envbuild.base.documents import Record, load_yaml
 from envbuild.base.errors import BadInput, Fault, did_you_mean
 from envbuild.base.paths import MATRICES
 from envbuild.matrix import names
+from envbuild.matrix.environments import environment_of, is_unbuilt_variant
 from envbuild.matrix.fit import gpu_range, lowest_driver, route
 from envbuild.matrix.frameworks import frameworks
 from envbuild.matrix.gpus import capabilities
-from envbuild.matrix.recipe import environment_of, is_unbuilt_variant
 from envbuild.model.environment import Base, Environment, GpuLibrary, Workaround
 from envbuild.model.versions import numbers
 

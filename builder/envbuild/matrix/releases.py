@@ -6,12 +6,14 @@ from functools import cache
 from typing import Annotated
 
 import msgspec
+from msgspec import field
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from envbuild.base.documents import Record, load_yaml
 from envbuild.base.paths import MATRICES
 from envbuild.matrix.frameworks import frameworks
-from envbuild.model.environment import Framework
+from envbuild.model.environment import Framework, Workaround
 from envbuild.model.versions import Dotted, Target, line_of, numbers
 
 # Companions and hot fixes follow a release within days, and a line's patches within months.
@@ -160,3 +162,41 @@ def _row_with(older: OlderCudnn, row: Row) -> Row:
         return tuple(older.package if "cudnn" in package else package for package in packages)
 
     return msgspec.structs.replace(row, cudnn=older.cudnn, pip=swapped(row.pip), conda=swapped(row.conda))
+
+
+class KnownFault(Record, frozen=True, kw_only=True):
+    versions: str
+    cuda: str = ""
+    cudnn: str = ""
+    change: str = ""
+    constraints: tuple[str, ...] = ()
+    pip: tuple[str, ...] = ()
+    debian: tuple[str, ...] = ()
+    variables: dict[str, str] = field(default_factory=dict)
+    is_fatal: bool = False  # Outside the constraints, the framework does not even import.
+    reason: str
+    source: str
+
+    @property
+    def workaround(self) -> Workaround:
+        settings = (f"{name}={value}" for name, value in self.variables.items())
+        change = self.change or ", ".join([*settings, *self.constraints, *self.pip, *self.debian])
+        return Workaround(change, self.reason, self.source)
+
+
+@cache
+def _table() -> dict[Framework, list[KnownFault]]:
+    return load_yaml(MATRICES / "faults.yaml", dict[Framework, list[KnownFault]])
+
+
+_specifier = cache(SpecifierSet)
+
+
+def faults_of(build: Build) -> list[KnownFault]:
+    return [
+        fault
+        for fault in _table().get(build.framework, ())
+        if _specifier(fault.versions).contains(build.version, prereleases=True)
+        and _specifier(fault.cuda).contains(build.row.cuda)
+        and _specifier(fault.cudnn).contains(build.row.cudnn or "0")
+    ]

@@ -11,12 +11,12 @@ from envbuild.base.errors import Fault
 from envbuild.base.findings import Finding, by_severity, finding
 from envbuild.matrix.candidates import Request, candidates, nearest_to, parse_requests, requested_framework
 from envbuild.matrix.cuda import is_cuda_wheel
+from envbuild.matrix.environments import caveats, environment_of, libraries_of
 from envbuild.matrix.fit import driver_floor, fit, gpu_range, lowest_driver
 from envbuild.matrix.frameworks import frameworks, owning, strict_companion
 from envbuild.matrix.gpus import capabilities
 from envbuild.matrix.hosts import Host
 from envbuild.matrix.names import name_of, parse_python
-from envbuild.matrix.recipe import caveats, environment_of, libraries_of
 from envbuild.matrix.releases import Build
 from envbuild.model.environment import Environment
 from envbuild.model.requirements import extras_of

@@ -31,3 +31,7 @@ def at_or_before(version: str, known: Iterable[str]) -> str:
 def line_of(version: str) -> str:
     """The release line: "2.4" for "2.4.1"."""
     return ".".join(version.split(".")[:2])
+
+
+def dotted(numbers: tuple[int, ...]) -> str:
+    return ".".join(map(str, numbers))

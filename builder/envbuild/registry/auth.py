@@ -16,7 +16,7 @@ import requests
 from platformdirs import user_config_path
 
 from envbuild.base.errors import CannotDo
-from envbuild.registry.endpoint import Endpoint, allows_http, body_of, docker_folder, raise_refusal
+from envbuild.registry.endpoint import Endpoint, allows_http, docker_folder, raise_refusal, read_body
 from envbuild.registry.reference import Reference
 
 
@@ -26,7 +26,7 @@ class Login:
     identity_token: str | None = field(repr=False)
 
 
-def login_for(reference: Reference) -> Login | None:
+def find_login(reference: Reference) -> Login | None:
     """The login for the longest path that holds the repository, as in containers-auth.json(5)."""
     parts, files = reference.repository.split("/"), list(filter(os.path.isfile, _login_files()))
     keys = ("/".join(parts[:count]) for count in range(len(parts), 0, -1))
@@ -102,7 +102,7 @@ class Authorizer:
 
     @cached_property
     def login(self) -> Login | None:
-        return login_for(self._reference)
+        return find_login(self._reference)
 
     def header(self, scopes: Scopes) -> str | None:
         """The Authorization header. There is none until the registry has asked for one."""
@@ -132,7 +132,7 @@ class Authorizer:
                 response.status_code = 401  # OAuth 2 says "invalid_grant" with 400.
             raise_refusal(response)
             try:
-                grant = msgspec.json.decode(body_of(response), type=_Grant, strict=False)
+                grant = msgspec.json.decode(read_body(response), type=_Grant, strict=False)
             except msgspec.DecodeError:
                 grant = _Grant()
         if not re.fullmatch(r"[!-~]+", token := grant.token or grant.access_token or ""):

@@ -12,7 +12,7 @@ from envbuild.base.blobs import digest_of
 from envbuild.base.errors import BadInput, CannotDo
 from envbuild.oci.spec import INDEX_TYPES, MANIFEST_TYPES
 from envbuild.registry.auth import Authorizer
-from envbuild.registry.endpoint import Endpoint, body_of, raise_refusal
+from envbuild.registry.endpoint import Endpoint, raise_refusal, read_body
 from envbuild.registry.reference import Reference
 
 _ACCEPT = {"Accept": ", ".join(MANIFEST_TYPES + INDEX_TYPES)}
@@ -63,7 +63,7 @@ class Client:
         with self.stream(method, place, **options) as response:
             if response.status_code not in tolerate:
                 self.check(response)
-            return response, body_of(response)
+            return response, read_body(response)
 
     def check(self, response: requests.Response) -> None:
         """Raises an error status."""

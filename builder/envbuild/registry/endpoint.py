@@ -120,7 +120,7 @@ class _RegistryErrors(msgspec.Struct):
     errors: list[_RegistryError]
 
 
-def body_of(response: requests.Response, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
+def read_body(response: requests.Response, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
     body = bytearray()
     for chunk in response.iter_content(1 << 16):
         body += chunk
@@ -133,7 +133,7 @@ def raise_refusal(response: requests.Response) -> None:
     """Like `raise_for_status`, but with the registry's own words in place of the address."""
     if not response.ok:
         with response:
-            raise requests.HTTPError(_error_text(body_of(response)), response=response)
+            raise requests.HTTPError(_error_text(read_body(response)), response=response)
 
 
 def _error_text(body: bytes) -> str:

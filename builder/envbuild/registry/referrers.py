@@ -36,7 +36,7 @@ class Attachment:
 
 
 @dataclass
-class Troubles:
+class AttachmentErrors:
     """Collects the errors about attachments, as none of them should stop a push or a pull."""
 
     client: Client
@@ -58,11 +58,11 @@ class Troubles:
 
 def attach(
     uploader: Uploader, subject: Descriptor, attachments: Sequence[Attachment]
-) -> tuple[list[Attachment], Troubles]:
+) -> tuple[list[Attachment], AttachmentErrors]:
     """Attaches those that are not there yet. Returns those that are there now, and why the rest are not."""
-    client, troubles = uploader.client, Troubles(uploader.client, "attach evidence to")
+    client, troubles = uploader.client, AttachmentErrors(uploader.client, "attach evidence to")
     # Where the list cannot be read, all are sent again, which does no harm.
-    there = {entry.digest for entry in referrers(client, subject.digest)[0]}
+    there = {entry.digest for entry in list_referrers(client, subject.digest)[0]}
     attached: list[Attachment] = []
     unlisted: list[tuple[Descriptor, Attachment]] = []
 
@@ -90,13 +90,13 @@ def attach(
     return attached, troubles
 
 
-def referrers(client: Client, digest: str) -> tuple[list[Descriptor], Troubles]:
+def list_referrers(client: Client, digest: str) -> tuple[list[Descriptor], AttachmentErrors]:
     """From both the API and the fallback tag.
 
     A registry that gains the API should list what the tag holds, but caches and copies often do not.
     """
     entries: dict[str, Descriptor] = {}
-    troubles = Troubles(client, "get the evidence about")
+    troubles = AttachmentErrors(client, "get the evidence about")
     for source in _listed_by_api, _listed_under_tag:
         with troubles.noting():
             for entry in source(client, digest):

@@ -24,7 +24,7 @@ def run_foreign(
     require_permission(package)
     clean = {name: without_credentials(value) for name, value in http.proxy_variables().items()}
     if bundle := http.ca_bundle():
-        clean |= http.trusting(bundle)
+        clean |= http.ca_variables(bundle)
     for name, folder in ("HOME", scratch / "home"), ("TMPDIR", scratch / "tmp"):
         folder.mkdir(exist_ok=True)
         clean[name] = str(folder)

@@ -32,13 +32,13 @@ from envbuild.oci.spec import Image
 from envbuild.oci.store import Store, StoreRecord
 from envbuild.registry.reference import parse_repository
 from envbuild.registry.upload import Uploader
-from envbuild.workflows.engines import OnLayer, embedded, with_docker
+from envbuild.workflows.engines import OnLayer, build_embedded, build_with_docker
 from envbuild.workflows.lock import ensure_lock, repin_debian
 from envbuild.workflows.publish import AuditedImage, publish
 
 T = TypeVar("T")
 
-ENGINES = {"embedded": embedded, "docker": with_docker}
+ENGINES = {"embedded": build_embedded, "docker": build_with_docker}
 _UPLOADS_AT_ONCE = 3
 
 
@@ -137,7 +137,7 @@ def build_image(
     return using_lock(project, base, build)
 
 
-def current_image(project: Project, store: Store) -> Built:
+def ensure_current_image(project: Project, store: Store) -> Built:
     """The image as `build` last made it, brought up to date with the same engine and base."""
     environment = project.environment
     last = store.read_record(StoreRecord.BUILD_OPTIONS, _identity(project), _BuildOptions)

@@ -16,7 +16,7 @@ _GPU = re.compile(r"[0-9]{1,3}|(GPU|MIG)-[0-9A-Za-z/-]+")
 _EXPECTED_ON_CPU = {"gpu-not-exposed", "driver-not-loaded"}
 
 
-def chosen_gpus(asked: str | None, host: Host) -> tuple[str, ...]:
+def choose_gpus(asked: str | None, host: Host) -> tuple[str, ...]:
     """Those asked for, else those that CUDA_VISIBLE_DEVICES leaves (as a scheduler sets it), else all.
 
     They are named by UUID. A job counts only its own GPUs, and an engine all of the machine's.

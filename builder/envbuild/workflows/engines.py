@@ -27,7 +27,7 @@ from envbuild.workflows.pull import fetch_image
 OnLayer = Callable[[int, Layer], None]
 
 
-def embedded(store: Store, project: Project, lock: Lock, fresh: bool, on_layer: OnLayer) -> Image:
+def build_embedded(store: Store, project: Project, lock: Lock, fresh: bool, on_layer: OnLayer) -> Image:
     environment = project.environment
     base = _base_image(store, environment.base) if environment.base else None
     image = assemble(store, environment, lock, base, fresh=fresh, on_layer=on_layer)
@@ -49,7 +49,7 @@ def embedded(store: Store, project: Project, lock: Lock, fresh: bool, on_layer: 
     return image
 
 
-def with_docker(store: Store, project: Project, lock: Lock, fresh: bool, _: OnLayer) -> Image:
+def build_with_docker(store: Store, project: Project, lock: Lock, fresh: bool, _: OnLayer) -> Image:
     from envbuild.image.dockerfile import write_context
     from envbuild.runtime import docker
     from envbuild.runtime.docker.build import build_context

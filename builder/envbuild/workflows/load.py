@@ -19,7 +19,7 @@ from envbuild.runtime.apptainer import open_sif
 from envbuild.runtime.base import Container, LoadedImage, Runtime, StartRefused
 from envbuild.runtime.choose import RuntimeName, choose_runtime, find_in_engines
 from envbuild.runtime.console import Console
-from envbuild.workflows.build import current_image
+from envbuild.workflows.build import ensure_current_image
 from envbuild.workflows.pull import fetch_image, fetch_published
 
 # A target whose folder or name has been looked up.
@@ -102,7 +102,7 @@ def load_target(source: Source, runtime_name: RuntimeName | None) -> LoadedTarge
 def _project_image(project: Project, store: Store) -> tuple[Image, list[Finding]]:
     if not project.folder and (published := fetch_published(project.environment.name, store)):
         return published, []
-    built = current_image(project, store)
+    built = ensure_current_image(project, store)
     return built.image, built.findings
 
 

@@ -102,7 +102,7 @@ def check_lock(project: Project) -> LockFile:
     """Writes nothing, and also asks whether each locked file is still served."""
     permissions.change_locks = False
     found = ensure_lock(project)
-    return LockFile(found.lock, found.path, findings=tuple(vanished_files(project, found.lock)))
+    return LockFile(found.lock, found.path, findings=tuple(find_vanished_files(project, found.lock)))
 
 
 def _stale_parts(environment: Environment, lock: Lock) -> dict[str, str]:
@@ -307,7 +307,7 @@ def _is_met(requirement: Requirement, versions: dict[str, str]) -> bool:
     return version is not None
 
 
-def vanished_files(project: Project, lock: Lock) -> list[Finding]:
+def find_vanished_files(project: Project, lock: Lock) -> list[Finding]:
     downloads = Downloads(Origins.of(project.environment))
 
     def check(item: tuple[Kind, Package]) -> Finding | None:

@@ -66,7 +66,7 @@ def default_repository() -> str | None:
     return os.environ.get("ENVBUILD_REGISTRY", "").strip() or None
 
 
-def chosen_repository(given: str | None, option: str) -> str:
+def choose_repository(given: str | None, option: str) -> str:
     if (text := default_repository() if given is None else given) is None:
         raise BadInput("No repository was named.", f"Give {option} HOST/PATH, or set ENVBUILD_REGISTRY.")
     return parse_repository(text).repository
@@ -76,7 +76,7 @@ def locate(env: str, given: str | None, option: str) -> tuple[str, ProjectFolder
     """The repository, and what is meant in it. Without the option, ENV may be REPO:NAME, as for Docker."""
     target = parse_env(env)
     if isinstance(target, ProjectFolder):
-        return chosen_repository(given, option), target
+        return choose_repository(given, option), target
     if given is None and "/" in env:
         reference = parse_reference(env)
         if not reference.tag or reference.digest:
@@ -84,7 +84,7 @@ def locate(env: str, given: str | None, option: str) -> tuple[str, ProjectFolder
             raise BadInput(f"{reference} is neither a folder nor REPO:NAME.", fix)
         repository, env = reference.repository, reference.tag
     else:
-        repository = chosen_repository(given, option)
+        repository = choose_repository(given, option)
     # The image may be another team's. Tags are case-sensitive, so only the catalogue's names take any case.
     with suppress(BadInput):
         env = described(env).name

@@ -111,7 +111,7 @@ def pull_environment(
     return image
 
 
-def pulled_image(name: str, store: Store) -> Image | None:
+def find_pulled_image(name: str, store: Store) -> Image | None:
     """The image of this name, if a pull brought it and no build has replaced it."""
     digest = store.read_record(StoreRecord.PULL, key_of(name), str)
     image = store.named(name) if digest else None
@@ -121,7 +121,7 @@ def pulled_image(name: str, store: Store) -> Image | None:
 def fetch_published(name: str, store: Store) -> Image | None:
     """What the last pull brought, or a new pull from the default registry. None if it was built here."""
     if store.named(name) or not (repository := default_repository()):
-        return pulled_image(name, store)
+        return find_pulled_image(name, store)
     try:
         return pull_environment(name, repository, store)
     except NotFound:

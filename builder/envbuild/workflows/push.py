@@ -6,7 +6,7 @@ from envbuild.manifest.target import Name, ProjectFolder
 from envbuild.matrix.hosts import Host
 from envbuild.oci.store import Store
 from envbuild.registry.reference import checked_tag
-from envbuild.workflows.build import current_image
+from envbuild.workflows.build import ensure_current_image
 from envbuild.workflows.publish import AuditedImage, Published, Terms, locate, publish
 
 
@@ -20,5 +20,5 @@ def image_to_push(target: ProjectFolder | Name, store: Store) -> AuditedImage:
     """The image last built or pulled under a name, as that is what was validated. A folder is built anew."""
     if isinstance(target, Name) and (image := store.named(target.text)):
         return AuditedImage(target.text, image, audit_image(image, store, Host()))
-    built = current_image(load_project(target), store)
+    built = ensure_current_image(load_project(target), store)
     return AuditedImage(built.name, built.image, built.findings)

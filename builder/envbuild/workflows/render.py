@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from envbuild.image.context import checked_context
+from envbuild.image.context import check_context_folder
 from envbuild.image.dockerfile import write_context
 from envbuild.manifest.project import Project
 from envbuild.model.lock import Lock
@@ -11,7 +11,7 @@ from envbuild.workflows.build import using_lock
 
 
 def render_context(project: Project, folder: Path, base: str | None, *, force: bool = False) -> None:
-    output = checked_context(folder, force=force)
+    output = check_context_folder(folder, force=force)
 
     def write(based: Project, lock: Lock) -> None:
         with output.writing() as draft:

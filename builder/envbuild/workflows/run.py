@@ -12,7 +12,7 @@ import msgspec
 
 from envbuild.base.errors import Fault
 from envbuild.base.findings import Finding, finding
-from envbuild.base.http import ca_bundle, proxy_variables, trusting
+from envbuild.base.http import ca_bundle, ca_variables, proxy_variables
 from envbuild.base.terminal import say
 from envbuild.init.drift import manifest_changes
 from envbuild.manifest.project import Project
@@ -138,7 +138,7 @@ def _warning_of_installs(loaded: LoadedTarget, environment: Environment | None, 
 def _choose_gpus(asked: str | None) -> tuple[tuple[str, ...], hosts.Host]:
     """The GPUs to give the container, and the host as it will see it."""
     host = hosts.detect_host()
-    gpus = containers.chosen_gpus(asked, host)
+    gpus = containers.choose_gpus(asked, host)
     if not host.gpus:
         fix = "Run `envbuild doctor` to see why, or give --cpu to run on the CPU."
         raise Fault("No NVIDIA GPU answers on this host, so nothing was run.", fix, cause="gpu-not-exposed")
@@ -177,7 +177,7 @@ def _as_requested(container: Container, options: RunOptions, console: Console) -
     mounts = list(container.mounts)
     if (bundle := ca_bundle()) and os.path.isfile(bundle):
         mounts.append(Mount(Path(bundle).resolve(), _CA_BUNDLE, read_only=True))
-        variables |= trusting(_CA_BUNDLE)
+        variables |= ca_variables(_CA_BUNDLE)
     return replace(
         container,
         variables=variables | container.variables | options.variables,

@@ -36,7 +36,7 @@ class Validation:
 def validate(target: str, options: ProbeOptions, runtime: RuntimeName | None, gpus: str | None) -> Validation:
     source = find_source(target, runtime)
     try:
-        chosen = () if options.cpu else containers.chosen_gpus(gpus, hosts.detect_host())
+        chosen = () if options.cpu else containers.choose_gpus(gpus, hosts.detect_host())
         loaded = load_target(source, runtime)
     except Fault as fault:
         return Validation(nothing_ran(finding(fault.cause, fault.message, fault.fix)))

@@ -8,7 +8,7 @@ from datetime import date
 from pathlib import Path
 
 from envbuild.base.errors import BadInput
-from envbuild.base.git import empty_submodules, last_commit
+from envbuild.init.choose import empty_submodules, last_commit
 from envbuild.init.read.conda import read_conda_environment, translate_conda
 from envbuild.init.read.containers import read_cog, read_dockerfile
 from envbuild.init.read.dependency_file import DependencyFile, take_extras

@@ -23,7 +23,7 @@ from envbuild.matrix.hosts import Host
 from envbuild.model.environment import GpuLibrary
 
 
-class Survey(Record, frozen=True):
+class AuditReport(Record, frozen=True):
     """What the audit found without knowing the host. `against` adds what depends on one."""
 
     findings: tuple[Finding, ...]
@@ -34,7 +34,7 @@ class Survey(Record, frozen=True):
         return by_severity((*self.findings, *verdicts))
 
 
-def audit_system(system: System, commands: Sequence[str]) -> Survey:
+def audit_system(system: System, commands: Sequence[str]) -> AuditReport:
     """Audits the first Python that `commands` or PATH lead to and that has a framework, else every one."""
     executables = (one if "/" in one else system.which(one) for one in (*commands, "python", "python3"))
     pythons = filter(None, (python_at(system, one) for one in executables if one))
@@ -48,14 +48,14 @@ def audit_system(system: System, commands: Sequence[str]) -> Survey:
     return _apply_rules([*found, *program_frameworks(system)], "The image", notes)
 
 
-def audit_interpreter(system: System, python: Python) -> Survey:
+def audit_interpreter(system: System, python: Python) -> AuditReport:
     return _apply_rules([*python_frameworks(system, python), *program_frameworks(system)], python.prefix, [])
 
 
-def _apply_rules(installations: list[Installation], subject: str, notes: list[Finding]) -> Survey:
+def _apply_rules(installations: list[Installation], subject: str, notes: list[Finding]) -> AuditReport:
     if not installations:
         message = f"{subject} has none of {', '.join(rules().frameworks)}."
-        return Survey((finding("no-framework", message), *notes), ())
+        return AuditReport((finding("no-framework", message), *notes), ())
     findings: list[Finding] = []
     needs: list[GpuLibrary] = []
     has_gpu_framework = any(one.core and not one.is_cpu_build for one in installations)
@@ -75,4 +75,4 @@ def _apply_rules(installations: list[Installation], subject: str, notes: list[Fi
     for python, found in {one.python: one for one in installations}.items():
         if python and found.distributions:
             findings += requirement_findings(found.system.tree, python, found.distributions)
-    return Survey(tuple(dict.fromkeys(findings + notes)), tuple(dict.fromkeys(needs)))
+    return AuditReport(tuple(dict.fromkeys(findings + notes)), tuple(dict.fromkeys(needs)))

@@ -6,8 +6,7 @@ from envbuild.base.findings import Finding, finding
 from envbuild.matrix.cuda import toolkit, triton_assemblers
 from envbuild.matrix.fit import cudnn_library, toolkit_library
 from envbuild.matrix.frameworks import frameworks
-from envbuild.matrix.releases import Build
-from envbuild.matrix.workarounds import faults_of
+from envbuild.matrix.releases import Build, faults_of
 from envbuild.model.environment import Base, Environment, GpuLibrary, PackageIndex
 
 PRELOAD = "ENVBUILD_TORCH_PRELOAD"  # Names a library that replaces its namesake inside PyTorch.
