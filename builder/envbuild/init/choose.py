@@ -1,19 +1,18 @@
 """The second stage: drafts an envbuild.yaml from what was read and the matrix, with no network."""
 
 import re
-from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime
+from collections.abc import Iterator
+from datetime import date
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from envbuild.base.findings import Finding, finding
-from envbuild.base.process import run_git
 from envbuild.init.choose_framework import main_framework
 from envbuild.init.choose_packages import add_packages
 from envbuild.init.choose_versions import ChosenVersions, Criteria, choose_versions
 from envbuild.init.draft import Choice, Draft
 from envbuild.init.read.dependency_file import DependencyFile
-from envbuild.init.read.discovery import ProjectFacts
+from envbuild.init.read.discovery import ProjectFacts, last_saved
 from envbuild.init.tables import distribution_table
 from envbuild.manifest.schema import DEBIAN_PACKAGE, VARIABLE, ExtraIndex
 from envbuild.manifest.secrets import is_harmless
@@ -197,29 +196,3 @@ def _make_importable(draft: Draft, project: ProjectFacts) -> None:
     if places:
         reason = f"the project's own packages ({folders[places[0]]}), as with pip install -e"
         draft.variables["PYTHONPATH"] = Choice(":".join(places), reason)
-
-
-_CODE = ("*.py", "*.ipynb")
-
-
-def last_commit(root: Path, manifests: Sequence[str]) -> date | None:
-    """The day of the last commit to the code or the manifests. None without git's history."""
-    paths = [*_CODE, *(f":(literal){name}" for name in manifests)]
-    # A repository's own settings could name a program to check signatures with.
-    seconds = run_git(root, "log", "-1", "--no-show-signature", "--format=%ct", "--", *paths).strip()
-    return _day(int(seconds)) if seconds.isdigit() else None
-
-
-def empty_submodules(root: Path) -> list[str]:
-    entries = run_git(root, "config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$")
-    paths = [entry.partition("\n")[2] for entry in entries.split("\0") if entry]
-    return [path for path in paths if (root / path).is_dir() and not any((root / path).iterdir())]
-
-
-def last_saved(files: Sequence[Path]) -> date:
-    """The day of the newest file, for a project with no history. Unpacking an archive keeps those times."""
-    return _day(max(path.stat().st_mtime for path in files))
-
-
-def _day(seconds: float) -> date:
-    return datetime.fromtimestamp(min(seconds, datetime.now(UTC).timestamp()), UTC).date()

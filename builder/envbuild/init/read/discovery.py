@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 from envbuild.base.errors import BadInput
-from envbuild.init.choose import empty_submodules, last_commit
+from envbuild.base.process import run_git
 from envbuild.init.read.conda import read_conda_environment, translate_conda
 from envbuild.init.read.containers import read_cog, read_dockerfile
 from envbuild.init.read.dependency_file import DependencyFile, take_extras
@@ -135,3 +135,29 @@ def _plainness(name: str) -> tuple[object, ...]:
     """A sort key that puts the most general file, such as requirements.txt, first."""
     is_a_part = name.startswith("requirements/") and not _FOR_ALL_WORK.fullmatch(name)
     return "cpu" in name, name.endswith(".in"), is_a_part, len(name), name
+
+
+_CODE = ("*.py", "*.ipynb")
+
+
+def last_commit(root: Path, manifests: Sequence[str]) -> date | None:
+    """The day of the last commit to the code or the manifests. None without git's history."""
+    paths = [*_CODE, *(f":(literal){name}" for name in manifests)]
+    # A repository's own settings could name a program to check signatures with.
+    seconds = run_git(root, "log", "-1", "--no-show-signature", "--format=%ct", "--", *paths).strip()
+    return _day(int(seconds)) if seconds.isdigit() else None
+
+
+def empty_submodules(root: Path) -> list[str]:
+    entries = run_git(root, "config", "--null", "--file", ".gitmodules", "--get-regexp", r"\.path$")
+    paths = [entry.partition("\n")[2] for entry in entries.split("\0") if entry]
+    return [path for path in paths if (root / path).is_dir() and not any((root / path).iterdir())]
+
+
+def last_saved(files: Sequence[Path]) -> date:
+    """The day of the newest file, for a project with no history. Unpacking an archive keeps those times."""
+    return _day(max(path.stat().st_mtime for path in files))
+
+
+def _day(seconds: float) -> date:
+    return datetime.fromtimestamp(min(seconds, datetime.now(UTC).timestamp()), UTC).date()
