@@ -135,6 +135,12 @@ disk-full:
 engine-unavailable:
   explanation: No container engine answers.
   fix: Start Docker or set DOCKER_HOST, or choose another --runtime.
+sandbox-unavailable:
+  explanation: This host allows no user namespace, or no overlay in one, so envbuild's own sandbox cannot start.
+  fix: Use a container engine or `--runtime host`, or ask the administrator to allow unprivileged user namespaces.
+host-unsuitable:
+  explanation: A plain folder uses the host's own glibc and libraries, and these cannot serve the environment.
+  fix: Install what the message names, or use the sandbox or a container engine.
 registry-denied:
   explanation: A registry wants credentials, or refused those that it was given.
   fix: Run `docker login REGISTRY` (or `podman login`, or `apptainer registry login`), and check the repository's name.

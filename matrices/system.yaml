@@ -23,3 +23,18 @@ driver_stub_cuda: "12.9"
 # For source-only packages. GCC 12 still takes old C, and their own sysroot keeps the host's libraries out.
 # Python.h needs libxcrypt's header up to Python 3.7.
 compilers: [gcc_impl_linux-64 12.*, gxx_impl_linux-64 12.*, sysroot_linux-64 2.17.*, libxcrypt]
+
+# envbuild's own sandbox. These run on the host, and are in no image and no lock.
+sandbox:
+  - name: bubblewrap
+    version: 0.11.1
+    source: conda-forge
+    file: linux-64/bubblewrap-0.11.1-h008f793_0.conda
+    size: 51188
+    sha256: 63cba44b69dc6c5685d393b9a9354c775519f9dc5cbf3429e1c5a31350479133
+  - name: libcap
+    version: "2.77"
+    source: conda-forge
+    file: linux-64/libcap-2.77-hd0affe5_1.conda
+    size: 124432
+    sha256: 37c41b1024d0c75da76822e3c079aabaf121618a32fe05e53a897b35a88008fc

@@ -17,9 +17,9 @@ ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "builder/envbuild"
 # Each imports only from those before it. docs/architecture.md has the same order.
 STAGES = [
-    *("", "base", "model", "matrix", "manifest", "packages", "fetch", "lock", "wheels", "oci", "registry"),
-    *("inspect", "check", "image", "runtime", "evidence", "audit", "diagnose", "doctor", "memory", "init"),
-    *("install", "workflows", "cluster", "cli"),
+    *("", "base", "model", "matrix", "manifest", "packages", "fetch", "sandbox", "lock", "wheels", "oci"),
+    *("registry", "inspect", "check", "image", "audit", "runtime", "evidence", "diagnose", "doctor"),
+    *("memory", "init", "workflows", "cluster", "cli"),
 ]
 FRAMEWORKS = {"numpy", "tensorflow", "keras", "torch", "jax", "jaxlib"}
 

@@ -6,6 +6,7 @@ from functools import cache
 from envbuild.base.documents import Record, load_yaml
 from envbuild.base.paths import MATRICES
 from envbuild.model.environment import Base, Environment, GpuLibrary
+from envbuild.model.lock import Package
 
 
 class BaseSystem(Record, frozen=True):
@@ -20,6 +21,7 @@ class BaseSystem(Record, frozen=True):
     driver_stub: str
     driver_stub_cuda: str
     compilers: tuple[str, ...]
+    sandbox: tuple[Package, ...]
 
     @property
     def tools(self) -> list[str]:
