@@ -32,7 +32,7 @@ _LIBRARY = re.compile(
 )
 _SONAME_ENDINGS = {"libdxcore": ".so", "libnvidia-nvvm": ".so.4", "libnvidia-nvvm70": ".so.4"}  # Else .so.1.
 _PROGRAMS = "nvidia-smi", "nvidia-debugdump", "nvidia-cuda-mps-control", "nvidia-cuda-mps-server"
-_SOCKETS = "run/nvidia-persistenced/socket", "run/nvidia-fabricmanager/socket", "tmp/nvidia-mps"
+_SOCKETS = "run/nvidia-persistenced/socket", "run/nvidia-fabricmanager/socket"
 # The loader's own, then where GKE, WSL2 and NixOS put the driver.
 _USUAL_FOLDERS = (
     *("usr/lib/x86_64-linux-gnu", "usr/lib64", "usr/lib"),
