@@ -61,6 +61,10 @@ def empty_docker():
     docker("system", "prune", "--all", "--force")
 
 
+def import_in_docker(image, module):
+    return ["docker", "run", "--rm", "--network=none", "--entrypoint=python", image, "-c", f"import {module}"]
+
+
 def compare(env, home, runs):
     """`home` is ENVBUILD_HOME. Returns the tables as Markdown."""
     environment = load_project(env).environment
@@ -78,17 +82,7 @@ def compare(env, home, runs):
         return measure([*ENVBUILD, "build", env, *flags])
 
     def time_import(work, image):
-        command = [
-            "docker",
-            "run",
-            "--rm",
-            "--network=none",
-            "--entrypoint=python",
-            image,
-            "-c",
-            f"import {module}",
-        ]
-        measure(command)
+        measure(command := import_in_docker(image, module))
         for _ in range(3):
             table.add(work, measure(command))
 

@@ -38,13 +38,16 @@ def resident_bytes():
     return total
 
 
-def measure(command, codes=(0,), **variables):
+def measure(command, codes=(0,), cwd=None, **variables):
     os.sync()  # Or this would pay for the writes of what ran before.
+    # Users' Pythons write bytecode, which later imports gain from.
+    environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    environment |= variables
     idle = peak = resident_bytes()
     with tempfile.TemporaryFile() as output:
         cpu, started = busy_seconds(), time.monotonic()
         process = subprocess.Popen(
-            list(map(str, command)), stdout=output, stderr=output, env=os.environ | variables
+            list(map(str, command)), stdout=output, stderr=output, cwd=cwd, env=environment
         )
         ended = os.pidfd_open(process.pid)
         while not select.select([ended], [], [], 0.25)[0]:
