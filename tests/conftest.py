@@ -8,6 +8,7 @@ pytest_plugins = [
     "tests.support.runtimes",
     "tests.support.clusters",
     "tests.support.current",
+    "tests.support.userlands",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
