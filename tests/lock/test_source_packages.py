@@ -9,9 +9,12 @@ import pytest
 from packaging.requirements import Requirement
 
 from envbuild.base.blobs import Blobs
-from envbuild.fetch.downloads import cache_folder
+from envbuild.base.errors import BadInput
+from envbuild.fetch.downloads import Downloads, Origins, cache_folder
+from envbuild.fetch.sources import unpack_source
 from envbuild.matrix.base_system import base_system
 from envbuild.matrix.catalogue import environment
+from envbuild.model.lock import GIT, Package
 from tests.support.archives import conda_of, wheel_of
 from tests.support.cli import causes_in, envbuild, envbuild_json
 from tests.support.layers import locked_versions, stored_files
@@ -32,6 +35,13 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
         file.write({wheel!r})
     return "{name}-1-py3-none-any.whl"
 """
+
+
+@pytest.fixture(autouse=True)
+def no_isolation(monkeypatch, tmp_path):
+    """A host with neither a sandbox nor an engine. test_isolation.py has the others."""
+    monkeypatch.setenv("ENVBUILD_BUBBLEWRAP", "/bin/false")
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
 
 
 def source_files(name, log, requires=(), asks=()):
@@ -62,6 +72,8 @@ def test_only_commands_that_build_run_it_and_they_give_it_no_secret(mirror, made
     code, report = envbuild_json("audit", made_up_project)
     assert not log.exists()
     assert (code, causes_in(report)) == (3, ["needs-source-build"])
+    code, report = envbuild_json("render", made_up_project, "-o", tmp_path / "context")
+    assert (code, causes_in(report), log.exists()) == (3, ["needs-source-build"], False)
     assert (made_up_project / "envbuild.lock").read_bytes() == locked
 
     secrets = {
@@ -74,6 +86,7 @@ def test_only_commands_that_build_run_it_and_they_give_it_no_secret(mirror, made
     assert built.returncode == 0, built.stderr
     assert locked_versions(made_up_project).keys() & {"old", "extra", "tool"} == {"old", "extra"}
     assert stored_files("made-up")["opt/env/lib/python3.7/site-packages/old.py"] == b"built = True"
+    assert re.findall(r"warning: the build code of (.*) runs as you", built.stderr) == ["old 1", "tool 1"]
     assert "hunter2" not in log.read_text()
     log.unlink()
     assert (envbuild("audit", made_up_project).returncode, log.exists()) == (0, False)
@@ -101,6 +114,22 @@ def test_audit_runs_no_python_but_conda_forges(mirror, made_up_project, tmp_path
     code, report = envbuild_json("audit", made_up_project)
     assert not (tmp_path / "ran").exists()
     assert (code, causes_in(report)) == (3, ["hash-mismatch"]), report
+
+
+def test_a_link_is_not_taken_for_the_wheel(mirror, made_up_project, tmp_path):
+    (private := tmp_path / "private.whl").write_bytes(wheel_of("old", "1", {"old.py": ""}))
+    backend = f"import os\ndef build_wheel(to): os.symlink({str(private)!r}, to + '/old-1-py3-none-any.whl')"
+    mirror.add_source("old", "1", source_files("old", tmp_path / "ran") | {"backend.py": backend})
+    (made_up_project / "envbuild.yaml").write_text(MANIFEST + "pip: [old]")
+    code, report = envbuild_json("lock", made_up_project)
+    assert code == 2
+    assert "left old-1-py3-none-any.whl, which is no plain file" in report["findings"][0]["message"]
+
+
+def test_a_lock_cannot_give_one_commit_the_hash_of_another(tmp_path):
+    package = Package("old", "1", GIT, "a" * 40, 0, sha256(b"b" * 40))
+    with pytest.raises(BadInput, match="does not match its hash"):
+        unpack_source(Downloads(Origins(urls={"old": f"git+file://{tmp_path}"})), package, tmp_path)
 
 
 def test_a_package_that_builds_itself_is_refused(mirror, made_up_project, tmp_path):
@@ -157,7 +186,7 @@ def test_a_step_gets_only_the_logins_of_hosts_that_it_uses(tmp_path, monkeypatch
     )
     monkeypatch.setenv("NETRC", str(tmp_path / "all"))
     monkeypatch.setenv("ENVBUILD_PYPI_MIRROR", "https://me:inline@index.example/simple")
-    monkeypatch.setattr(permissions, "run_package_code", trusted)
+    monkeypatch.setattr(permissions, "trust_project", trusted)
     (folder := tmp_path / "step").mkdir()
     command = "pip install git+https://code.example/x https://other.example/y"
     write_step_settings(environment("tf1.15-cu10.0"), command, folder, str(folder))

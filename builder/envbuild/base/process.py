@@ -40,6 +40,7 @@ def run_program(
     log_stdout: bool = True,
     errors: str = "replace",
     umask: int = -1,
+    pass_fds: Sequence[int] = (),
 ) -> subprocess.CompletedProcess[str]:
     """Like `subprocess.run` with the output captured as text. The program never reads the terminal.
 
@@ -54,7 +55,14 @@ def run_program(
             os.pwrite(source, stdin.encode(), 0)
         stderr = subprocess.STDOUT if merge_stderr else subprocess.PIPE
         process = subprocess.Popen(
-            command, cwd=cwd, env=env, stdin=source, stdout=subprocess.PIPE, stderr=stderr, umask=umask
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=source,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            umask=umask,
+            pass_fds=pass_fds,
         )
         stack.enter_context(process)
         stack.callback(process.kill)  # Does nothing once it has ended.

@@ -217,7 +217,7 @@ def audit(
     from envbuild.oci.store import Store
     from envbuild.workflows.load import ensure_image
 
-    permissions.run_package_code = False
+    permissions.trust_project = False
     host = hosts.choose_host(gpu, driver)
     store = Store()
     image = ensure_image(target, store)

@@ -13,6 +13,7 @@ import typer
 from envbuild import __version__
 from envbuild.base.errors import BadInput, CannotDo, EnvbuildError
 from envbuild.base.findings import finding
+from envbuild.base.permissions import permissions
 from envbuild.base.terminal import say
 from envbuild.cli import build, diagnose, doctor, environments, memory, publish, run, validate
 from envbuild.cli.options import Json, Verbose
@@ -38,6 +39,8 @@ COMMANDS: dict[str, Callable[..., CommandResult]] = {
     "report": publish.report,
     "prune": build.prune,
 }
+# With neither a sandbox nor an engine, only these run the build code of a source-only package.
+RUN_UNISOLATED = {"build", "install", "lock", "run"}
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -95,6 +98,8 @@ def envbuild(
 def main() -> NoReturn:
     # So that `finally` blocks stop containers and cancel jobs, as they do on Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    permissions.run_unisolated = _command_name() in RUN_UNISOLATED
+    permissions.find_engine_runner = _find_engine_runner
     try:
         sys.exit(app(standalone_mode=False, prog_name="envbuild"))
     except SystemExit as ending:
@@ -108,6 +113,12 @@ def main() -> NoReturn:
         if isinstance(error, Unfinished):
             _fail(_explained(error.error), error.result)
         _fail(_explained(error))
+
+
+def _find_engine_runner() -> object:
+    from envbuild.runtime.untrusted import find_engine_runner
+
+    return find_engine_runner()
 
 
 def _explained(error: Exception) -> EnvbuildError:

@@ -158,7 +158,7 @@ def write_step_settings(environment: Environment, command: str, folder: Path, mo
         variables |= http.ca_variables(f"{mount}/ca.pem")
     hosts = {urlsplit(index).hostname or "" for index in indexes}
     hosts |= set(re.findall(r"https?://(?:[^/\s]*@)?([\w.-]+)", command.lower()))
-    if not permissions.run_package_code:  # Nobody has said that this project can be trusted.
+    if not permissions.trust_project:
         variables = {name: without_credentials(value) for name, value in variables.items()}
     elif logins := _read_netrc(hosts):
         say(f"The step gets your .netrc login for {', '.join(logins)}")

@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from envbuild.base.blobs import digest_of
 from envbuild.base.documents import Record
 from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.process import report_failure, run_program
@@ -45,6 +46,15 @@ def unpack_source(downloads: Downloads, package: Package, folder: Path) -> Path:
     inside = parse_qs(urlsplit(address).fragment).get("subdirectory", [""])[0]
     tree = folder / "source"
     if package.source == GIT:
+        # What is built is cached under the hash, so a lock must not pair it with other code.
+        if (
+            not re.fullmatch("[0-9a-f]{40,64}", package.file)
+            or digest_of(package.file.encode()) != package.digest
+        ):
+            raise BadInput(
+                f"The lock's commit of {package.name} does not match its hash.",
+                "Run `envbuild lock --upgrade`.",
+            )
         _checkout(address, package.file, tree)
     else:
         (archive := folder / package.filename).symlink_to(downloads.fetch("pip", package))

@@ -42,7 +42,7 @@ def unpack_tools(downloads: Downloads, packages: Sequence[Package]) -> Path:
     with downloads.lock(key):
         if downloads.read_record(DownloadRecord.TOOLS, key, str) != _fingerprint(prefix):
             shutil.rmtree(prefix, ignore_errors=True)
-            if not permissions.run_package_code:
+            if not permissions.trust_project:
                 for package in packages:
                     downloads.fetch_from_conda_forge(package)
             downloads.fetch_all("conda", list(packages))

@@ -1,6 +1,6 @@
 """The third stage, second half: runs the solvers, and loosens init's own choices until they succeed."""
 
-from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cache
 from pathlib import Path
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from envbuild.base.errors import BadInput
+from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.paths import IMAGES
 from envbuild.fetch.downloads import Downloads
 from envbuild.fetch.sources import Metadata, read_published_metadata
@@ -23,9 +23,10 @@ from envbuild.lock.uv import Unsatisfiable
 from envbuild.manifest.compose import compose_environment
 from envbuild.matrix.base_system import glibc_of
 from envbuild.model.environment import Base, Environment
-from envbuild.model.lock import LOCK_FILE, Package, read_lock
+from envbuild.model.lock import LOCK_FILE, Lock, Package, read_lock
 from envbuild.model.requirements import pin_of
 from envbuild.model.versions import line_of
+from envbuild.wheels.build import build_metadata
 
 MAX_ROUNDS = 40
 # Until pip 20.3, pins that conflicted were installed all the same, so projects have them without knowing.
@@ -42,12 +43,15 @@ def adjust_to_solver(draft: Draft, root: Path) -> None:
             draft.left_out.append(f"{package} ({draft.debian.pop(package)}): Debian 12 has no such package")
     if environment.indexes:
         return
-    python = unpack_python(downloads, _find_python_packages(environment))
+    lock = _find_python_and_tools(environment)
+    python = unpack_python(downloads, lock.conda)
 
     @cache
     def describe(package: Package) -> Metadata:
         if published := read_published_metadata(downloads, package):
             return published
+        with suppress(BadInput, CannotDo):  # It runs only in a sandbox or a container.
+            return build_metadata(downloads, environment, lock, package)
         message = (
             f"Only running the setup.py of {package.name} {package.version} would tell what it requires."
         )
@@ -77,14 +81,16 @@ def _from_the_default_index(draft: Draft, root: Path) -> Environment:
     return replace(whole, pip=tuple(pip), indexes=tuple(indexes))
 
 
-def _find_python_packages(environment: Environment) -> Sequence[Package]:
+def _find_python_and_tools(environment: Environment) -> Lock:
     """Any build of this Python will do for solving, and a shipped lock saves asking conda-forge for one."""
+    tools: tuple[Package, ...] = ()
     for lock in filter(None, map(read_lock, sorted(IMAGES.glob(f"*/{LOCK_FILE}")))):
+        tools = lock.tools
         if any(one.name == "python" and line_of(one.version) == environment.python for one in lock.conda):
-            return lock.conda
-    return pin_conda(
-        [f"python {environment.python}.*"], environment.platform, glibc_of(environment), environment.cuda
-    )
+            return Lock(1, "", conda=lock.conda, tools=tools, as_of=environment.as_of)
+    specs = [f"python {environment.python}.*"]
+    conda = pin_conda(specs, environment.platform, glibc_of(environment), environment.cuda)
+    return Lock(1, "", conda=conda, tools=tools, as_of=environment.as_of)
 
 
 def _loosen_one(draft: Draft, conflict: Unsatisfiable) -> bool:

@@ -1,14 +1,16 @@
 """Builds the wheels of source-only packages, once, with the image's Python and never the host's compiler."""
 
+import os
 import shlex
 import shutil
 import tomllib
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.metadata import PathDistribution
+from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -29,11 +31,17 @@ from envbuild.model.environment import Environment
 from envbuild.model.lock import DIRECT, GIT, Lock, Package
 from envbuild.packages.entries import MTIME
 from envbuild.wheels.compilers import fetch_compilers, wheel_key
-from envbuild.wheels.isolation import require_permission, run_foreign
+from envbuild.wheels.isolation import UntrustedCommand, require_isolation, run_untrusted
 
+T = TypeVar("T")
 Hook = Literal["requires", "metadata", "wheel"]
 
 _CALL_BACKEND = Path(__file__).with_name("call_backend.py")
+_FIX = (
+    "Pin a version with a wheel, or list it under `extensions`, which gets the network and Debian packages."
+)
+# Most packages have the same build requirements, so each set is solved once.
+_resolved: dict[object, tuple[Package, ...]] = {}
 
 
 class _BuildSystem(msgspec.Struct, rename="kebab"):
@@ -62,11 +70,8 @@ def ensure_wheel(
         built = downloads.read_record(DownloadRecord.WHEEL, key, tuple[str, str])
         if not built or not downloads.has(built[0]):
             with downloads.scratch() as folder:
-                wheel = next(
-                    _Build(downloads, environment, lock, package, needed_by)
-                    .run("wheel", folder)
-                    .glob("*.whl")
-                )
+                output = _Build(downloads, environment, lock, package, needed_by).run("wheel", folder)
+                wheel = _find_made(package, output.glob("*.whl"))
                 _check_name(package, parse_wheel_filename(wheel.name)[0])
                 built = digest_of_file(wheel), wheel.name
                 downloads.adopt(wheel, built[0])
@@ -90,7 +95,7 @@ def build_metadata(
             output = _Build(downloads, environment, lock, package, needed_by).run("metadata", folder)
             wheel = next(output.glob("*.whl"), None)
             places = zipfile.Path(wheel).iterdir() if wheel else output.iterdir()
-            info = next(place for place in places if place.name.endswith(".dist-info"))
+            info = _find_made(package, (place for place in places if place.name.endswith(".dist-info")))
             metadata = read_metadata(PathDistribution(info))
         _check_name(package, metadata.name)
         downloads.write_record(DownloadRecord.METADATA, key, metadata)
@@ -99,9 +104,23 @@ def build_metadata(
 
 def _refuse_cycle(package: Package, needed_by: tuple[str, ...]) -> None:
     if package.name in needed_by:
-        chain = " needs ".join([*needed_by, package.name])
-        message = f"{package.name} has no wheel, and cannot be built without itself: {chain}."
+        cycle = " needs ".join([*needed_by, package.name])
+        message = f"{package.name} has no wheel, and cannot be built without itself: {cycle}."
         raise BadInput(message, "Pin a version that has a wheel.", cause="python-package-conflict")
+
+
+def _find_made(package: Package, found: Iterator[T]) -> T:
+    if (first := next(found, None)) is None:
+        raise BadInput(f"The build of {package.name} ended well, but made nothing.", _FIX)
+    return first
+
+
+def _check_output(package: Package, output: Path) -> None:
+    """envbuild reads this folder outside the sandbox, where a link could lead to the user's files."""
+    inside = (Path(parent, name) for parent, folders, files in os.walk(output) for name in folders + files)
+    for path in chain([output], inside):
+        if path.is_symlink() or not (path.is_file() or path.is_dir()):
+            raise BadInput(f"The build of {package.name} left {path.name}, which is no plain file.", _FIX)
 
 
 def _check_name(package: Package, built: str) -> None:
@@ -121,11 +140,13 @@ class _Build:
         package: Package,
         needed_by: tuple[str, ...],
     ) -> None:
-        require_permission(package.name)
+        self.owner = f"the build code of {package.name} {package.version}"
+        require_isolation(self.owner)
         self.downloads, self.environment, self.lock, self.package = downloads, environment, lock, package
         self.log = ""  # What both attempts printed.
         self.chain = (*needed_by, package.name)
         self.python = unpack_python(downloads, lock.conda)
+        self.tools = [self.python.parents[1], Path(find_uv_bin()), _CALL_BACKEND]
 
     def run(self, hook: Hook, folder: Path) -> Path:
         """The folder with what the hook made."""
@@ -141,15 +162,15 @@ class _Build:
                 numpy = [f"numpy=={one.version}" for one in locked if one.name == "numpy"]
                 helpers = [*base_system().undeclared_build_requirements, *numpy]
                 helpers = [text for text in helpers if Requirement(text).name != name]
-                compilers = fetch_compilers(self.downloads, self.environment.platform, self.lock, folder)
+                prefix, compilers = fetch_compilers(
+                    self.downloads, self.environment.platform, self.lock, folder
+                )
+                self.tools.append(prefix)
                 return self._attempt(hook, folder / "compiled", helpers, compilers)
         except _BuildFailed as failure:
             report = report_failure(f"build {name}", self.log, str(failure))
             message = f"{name} {self.package.version} has no wheel, and building it failed:\n{report}"
-            fix = (
-                "Pin a version with a wheel, or list it under `extensions` with the Debian packages it needs."
-            )
-            raise BadInput(message, fix, cause="python-package-conflict") from None
+            raise BadInput(message, _FIX, cause="python-package-conflict") from None
 
     def _attempt(self, hook: Hook, scratch: Path, helpers: Sequence[str], compilers: dict[str, str]) -> Path:
         (output := scratch / "output").mkdir(parents=True)
@@ -161,6 +182,7 @@ class _Build:
             script = scratch / "venv/bin/python", _CALL_BACKEND
             arguments = tree, build_system.build_backend, hook, output, *build_system.backend_path
             self._execute([*script, *arguments], scratch, variables)
+            _check_output(self.package, output)
 
         requires = [*build_system.requires, *helpers]
         self._install(requires, scratch)
@@ -176,16 +198,18 @@ class _Build:
         environment = replace(self.environment, pip=wanted, constraints=(), stand_ins=(), indexes=())
         own = Downloads(Origins.of(environment))
         describe = partial(build_metadata, own, environment, self.lock, needed_by=self.chain)
+        key = wanted, self.python, environment.as_of
         try:
-            packages = pin_pypi(environment, self.python, (), {}, describe)
+            if key not in _resolved:
+                _resolved[key] = pin_pypi(environment, self.python, (), {}, describe)
         except BadInput as error:
             message = f"{self.package.name} has no wheel, and what builds it cannot be installed. {error}"
             raise BadInput(message, "Pin a version that has a wheel.", cause=error.cause) from None
-        shutil.rmtree(wheels := scratch / "wheels", ignore_errors=True)
+        shutil.rmtree(wheels := scratch.parent / "requirements", ignore_errors=True)
         wheels.mkdir()
-        for package in packages:
+        for package in _resolved[key]:
             file, filename = ensure_wheel(own, environment, self.lock, package, self.chain)
-            (wheels / filename).symlink_to(file)
+            shutil.copyfile(file, wheels / filename)
         uv = [find_uv_bin(), "--quiet", "--offline", "--no-cache", "--no-config"]
         self._execute(
             [*uv, "venv", "--clear", "--no-project", f"--python={self.python}", "venv"], scratch, {}
@@ -194,7 +218,15 @@ class _Build:
         self._execute([*uv, *install, *sorted(wheels.iterdir())], scratch, {})
 
     def _execute(self, command: Sequence[str | Path], scratch: Path, variables: dict[str, str]) -> None:
-        done = run_foreign(self.package.name, command, scratch, variables)
+        """Of the build's folder, it can write only this attempt's part."""
+        common = {
+            "PATH": f"{scratch}/venv/bin:/usr/local/bin:/usr/bin:/bin",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONNOUSERSITE": "1",
+            "PIP_NO_INDEX": "1",  # What a build needs is installed for it, as of the lock's date.
+        }
+        readable = *self.tools, scratch.parent
+        done = run_untrusted(UntrustedCommand(self.owner, command, scratch, common | variables, readable))
         self.log += f"$ {shlex.join(map(str, command))}\n{done.stdout}"
         if done.returncode:
             output = done.stdout.replace(str(scratch), "…").replace(str(self.downloads.root), "…")

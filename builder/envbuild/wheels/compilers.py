@@ -37,8 +37,10 @@ def wheel_key(lock: Lock, package: Package) -> str:
     return key_of(WHEEL_FORMAT, package.name, files, lock.as_of, _VARIABLES, helpers)
 
 
-def fetch_compilers(downloads: Downloads, platform: Platform, lock: Lock, folder: Path) -> dict[str, str]:
-    """Unpacks the locked compilers. Returns the variables that make a build in `folder` use them."""
+def fetch_compilers(
+    downloads: Downloads, platform: Platform, lock: Lock, folder: Path
+) -> tuple[Path, dict[str, str]]:
+    """The prefix of the locked compilers, and the variables that make a build in `folder` use them."""
     from envbuild.fetch.tools import unpack_tools
 
     wanted = [
@@ -51,4 +53,4 @@ def fetch_compilers(downloads: Downloads, platform: Platform, lock: Lock, folder
     specs.check_returncode()
     (folder / "specs").write_text(specs.stdout)
     paths = {"tool": tool, "prefix": prefix, "folder": folder, "cache": downloads.root}
-    return {name: value.format_map(paths) for name, value in _VARIABLES.items()}
+    return prefix, {name: value.format_map(paths) for name, value in _VARIABLES.items()}
