@@ -1,7 +1,7 @@
 """A command under bubblewrap, as a child that can be signalled and waited for like any other.
 
 bubblewrap forks the command and stays behind as a monitor, which passes no signal on and dies of Ctrl-C.
-So signals go straight to the command, and this process adopts it should the monitor die first.
+So signals go straight to the command, and this process can adopt it should the monitor die first.
 """
 
 import ctypes
@@ -16,6 +16,17 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 _PR_SET_CHILD_SUBREAPER = 36
+# A terminal hangs up when its session's leader ends, so this shell leads until the command has ended too.
+# It answers for a bubblewrap that never forked, reads the command's id from a pipe, and waits for its end.
+_LEADER = """
+trap : INT QUIT
+"$@"
+code=$?
+trap '' INT QUIT PIPE
+echo '{{}}' 2>/dev/null >/proc/self/fd/{info}
+{{ read -r pid && [ -d "/proc/$pid" ] && read -r _; }} </proc/self/fd/{pipe}
+exit $code
+"""
 
 
 class SandboxProcess(subprocess.Popen[bytes]):
@@ -35,28 +46,29 @@ class SandboxProcess(subprocess.Popen[bytes]):
         adopt: bool = False,
         **settings: Any,
     ) -> None:
-        if adopt:
-            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self._command_pid: int | None = None
-        self._namespace: str | None = None
-        self._keeper: subprocess.Popen[bytes] | None = None
-        (info, info_end), (gate_end, gate) = os.pipe(), os.pipe()
-        with open(info, "rb") as started, open(gate, "wb"):
+        self._namespace: int | None = None  # Held open, or the kernel would give its number to another.
+        self._held = ExitStack()
+        with ExitStack() as starting:
             with ExitStack() as theirs:
                 listed = theirs.enter_context(open(os.memfd_create("options"), "w+b"))
-                listed.write(b"".join(os.fsencode(option) + b"\0" for option in options))
+                listed.write(b"".join(os.fsencode(option) + b"\0" for option in ("--clearenv", *options)))
                 listed.seek(0)
+                info, info_end = _pipe(starting, theirs)
+                gate_end, _ = _pipe(theirs, starting)
+                leader_end, leader = _pipe(theirs, self._held)
                 ends = {"--args": listed.fileno(), "--info-fd": info_end, "--block-fd": gate_end}
-                theirs.callback(os.close, info_end)
-                theirs.callback(os.close, gate_end)
-                flags = [str(word) for pair in ends.items() for word in pair]
-                settings |= {"env": {}, "pass_fds": (*ends.values(), *pass_fds)}
-                super().__init__([*bubblewrap, *flags, "--", *command], **settings)
-            if answer := started.read():
-                self._command_pid = pid = int(json.loads(answer)["child-pid"])
-                self._namespace = _read_namespace(pid)
-                if "--overlay" in options:
-                    self._keep_mounts()
+                words = [*bubblewrap, *(str(word) for pair in ends.items() for word in pair), "--", *command]
+                if adopt:
+                    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+                    words = ["/bin/sh", "-c", _LEADER.format(info=info_end, pipe=leader_end), "sh", *words]
+                inherited = *ends.values(), *pass_fds, *[leader_end] * adopt
+                super().__init__(words, **settings | {"env": {}, "pass_fds": inherited})
+            if started := _read_answer(info):
+                self._command_pid = started["child-pid"]
+                self._hold_namespace(started["mnt-namespace"], has_overlay="--overlay" in options)
+            with suppress(OSError):
+                os.write(leader, f"{self._command_pid}\n".encode())
         self._supervisor = threading.Thread(target=self._supervise, args=[adopt], daemon=True)
         self._supervisor.start()
 
@@ -76,43 +88,58 @@ class SandboxProcess(subprocess.Popen[bytes]):
         with self.stdout as output:
             return output.read().decode(errors="replace").strip()
 
-    def _keep_mounts(self) -> None:
-        """Unmounting an overlay waits until its whole disk is synced, so a bystander is left to do that."""
-        with suppress(OSError), open(f"/proc/{self._command_pid}/ns/mnt", "rb") as namespace:
-            self._keeper = subprocess.Popen(
-                ["/bin/sh", "-c", "read -r _"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                cwd="/",
-                pass_fds=[namespace.fileno()],
-                start_new_session=True,
-            )
+    def _hold_namespace(self, number: int, *, has_overlay: bool) -> None:
+        with suppress(OSError):
+            namespace = self._held.enter_context(open(f"/proc/{self._command_pid}/ns/mnt", "rb"))  # noqa: SIM115
+            if os.fstat(namespace.fileno()).st_ino == number:
+                self._namespace = number
+            if has_overlay:
+                # Unmounting it waits until its whole disk is synced, so a bystander is left to do that.
+                bystander_end, _ = _pipe(self._held, self._held)
+                self._held.callback(namespace.close)  # First, so that the bystander is the last to hold it.
+                self._bystander = subprocess.Popen(
+                    ["/bin/sh", "-c", "read -r _"],
+                    stdin=bystander_end,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    cwd="/",
+                    pass_fds=[namespace.fileno()],
+                    start_new_session=True,
+                )
 
     def _supervise(self, adopt: bool) -> None:
-        code = 1
-        with suppress(ChildProcessError):
-            while True:
-                pid, status = os.waitpid(-1 if adopt else self.pid, 0)  # The command's orphans come too.
+        code, pid = 1, 0
+        with self._held:
+            with suppress(ChildProcessError):
+                while pid not in (self.pid, self._command_pid):
+                    pid, status = os.waitpid(-1 if adopt else self.pid, 0)  # The command's orphans come too.
                 code = os.waitstatus_to_exitcode(status)
-                monitor_knew = code >= 0 or not adopt or not os.path.exists(f"/proc/{self._command_pid}")
-                if pid == self._command_pid or (pid == self.pid and monitor_knew):
-                    break
-        self.returncode = code
-        while left := self._find_processes():  # They would hold the GPUs, and the output's pipes.
-            for pid in left:
+            self.returncode = code
+            self._kill_leftovers()
+
+    def _kill_leftovers(self) -> None:
+        """They would hold the GPUs, and the output's pipes."""
+        found = self._namespace is not None
+        while found:
+            found = False
+            for pid in filter(str.isdigit, os.listdir("/proc")):
                 with suppress(OSError):
-                    os.kill(pid, signal.SIGKILL)
-            time.sleep(0.01)
-        if self._keeper and self._keeper.stdin:
-            self._keeper.stdin.close()
-
-    def _find_processes(self) -> list[int]:
-        pids = map(int, filter(str.isdigit, os.listdir("/proc"))) if self._namespace else ()
-        return [pid for pid in pids if _read_namespace(pid) == self._namespace]
+                    if os.readlink(f"/proc/{pid}/ns/mnt") == f"mnt:[{self._namespace}]":
+                        os.kill(int(pid), signal.SIGKILL)
+                        found = True
+            time.sleep(0.01 * found)
 
 
-def _read_namespace(pid: int) -> str | None:
-    with suppress(OSError):
-        return os.readlink(f"/proc/{pid}/ns/mnt")
-    return None
+def _pipe(closes_reader: ExitStack, closes_writer: ExitStack) -> tuple[int, int]:
+    reader, writer = os.pipe()
+    closes_reader.callback(os.close, reader)
+    closes_writer.callback(os.close, writer)
+    return reader, writer
+
+
+def _read_answer(info: int) -> dict[str, int] | None:
+    """One JSON object, or none if bubblewrap could not fork. The pipe may stay open after it."""
+    text = b""
+    while not text.endswith(b"}\n") and (more := os.read(info, 4096)):
+        text += more
+    return json.JSONDecoder().raw_decode(text.decode())[0] if text else None
