@@ -63,7 +63,8 @@ class SandboxProcess(subprocess.Popen[bytes]):
                     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
                     words = ["/bin/sh", "-c", _LEADER.format(info=info_end, pipe=leader_end), "sh", *words]
                 inherited = *ends.values(), *pass_fds, *[leader_end] * adopt
-                super().__init__(words, **settings | {"env": {}, "pass_fds": inherited})
+                settings.update(env={}, pass_fds=inherited)
+                super().__init__(words, **settings)
             if started := _read_answer(info):
                 self._command_pid = started["child-pid"]
                 self._hold_namespace(started["mnt-namespace"], has_overlay="--overlay" in options)
