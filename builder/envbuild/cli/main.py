@@ -15,7 +15,7 @@ from envbuild.base.errors import BadInput, CannotDo, EnvbuildError
 from envbuild.base.findings import finding
 from envbuild.base.permissions import permissions
 from envbuild.base.terminal import say
-from envbuild.cli import build, diagnose, doctor, environments, memory, publish, run, validate
+from envbuild.cli import build, diagnose, doctor, environments, install, memory, publish, run, validate
 from envbuild.cli.options import Json, Verbose
 from envbuild.cli.output import CommandResult, Unfinished, describe, finish, print_json, show
 
@@ -28,6 +28,7 @@ COMMANDS: dict[str, Callable[..., CommandResult]] = {
     "lock": build.lock,
     "render": build.render,
     "build": build.build,
+    "install": install.install,
     "audit": build.audit,
     "validate": validate.validate,
     "run": run.run,
