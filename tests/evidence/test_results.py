@@ -6,10 +6,17 @@ import pytest
 
 from envbuild.base.blobs import digest_of, hex_of
 from envbuild.check.report import parse_probe_report
-from envbuild.evidence.results import read_result_documents, read_results, record_results, store_result
+from envbuild.evidence.results import (
+    read_lock_results,
+    read_result_documents,
+    read_results,
+    record_results,
+    store_result,
+)
 from envbuild.oci.store import Store
 
 IMAGE = f"sha256:{1:064}"
+LOCK = f"sha256:{2:064}"
 COMMAND = "python /home/ada/secret-project/check.py --token hunter2"
 CARDS = [("Tesla T4", "7.5"), ("NVIDIA A100", "8.0"), ("Tesla T4", "7.5")]
 
@@ -86,3 +93,17 @@ def test_nor_does_one_that_was_stored_with_them(envbuild_home):
     assert json.loads(published) == plain | {"checks": [checks[0], {"name": "project-1", "status": "fail"}]}
     store_result(store, IMAGE, published)  # As when it comes back with a pull.
     assert len(read_results(store, IMAGE)) == 1
+
+
+def test_a_result_names_its_runtime_and_lock():
+    record_results(store := Store(), IMAGE, "speech", report("pass pass pass"), runtime="docker", lock=LOCK)
+    assert {(one.runtime, one.lock) for one in read_results(store, IMAGE)} == {("docker", LOCK)}
+    assert not read_lock_results(store, LOCK)
+
+
+def test_a_run_with_no_image_is_stored_under_its_lock_and_is_about_no_image():
+    record_results(store := Store(), None, "speech", report("pass pass pass"), runtime="host", lock=LOCK)
+    assert [(one.image, one.runtime) for one in read_lock_results(store, LOCK)] == [(None, "host")] * 2
+    assert not read_result_documents(store, LOCK)
+    for path in store.results.rglob("*.json"):
+        assert not store_result(store, IMAGE, path.read_bytes())

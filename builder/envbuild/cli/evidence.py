@@ -46,6 +46,7 @@ def _verdict(groups: list[Tally], host: Host) -> str:
 def _row(tally: Tally) -> tuple[str, ...]:
     result = tally.latest
     outcome = "pass" if result.passed else f"FAIL {', '.join(result.causes)}".rstrip()
+    outcome += f", runtime {result.runtime}" if result.runtime else ""
     outcome += f" ({tally.passes} of {tally.runs} runs passed)" if tally.runs > 1 else ""
     error = "-" if result.max_error is None else f"{result.max_error:.1e}"
     return result.place, result.driver or "-", outcome, error, str(result.date.date())

@@ -1,6 +1,7 @@
 """Validation results, stored by image digest. They cannot be made again, so nothing prunes them.
 
-Results are published. One names a GPU model and a driver, and never a host, user, path or command.
+A run with no image, as in a plain folder, is stored under its lock's digest and is never published.
+The others are. A result names a GPU model and a driver, and never a host, user, path or command.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,7 +30,7 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     """One run on one GPU model, or on the CPU. Fields may be added; any other change needs a new `format`."""
 
     format: Literal[1]
-    image: str
+    image: str | None  # None where the lock's packages ran, but no image did.
     environment: _Line
     date: Annotated[datetime, msgspec.Meta(tz=True)]
     passed: bool
@@ -39,6 +40,8 @@ class Result(msgspec.Struct, frozen=True, kw_only=True):
     driver: _Line | None = None
     checks: tuple[Check, ...] = ()
     causes: tuple[_Line, ...] = ()
+    runtime: _Line | None = None  # Older results name neither this nor the lock.
+    lock: _Line | None = None  # The digest of the lock's file.
 
     @property
     def place(self) -> str:
@@ -60,7 +63,15 @@ class Tally:
     runs: int
 
 
-def record_results(store: Store, image_digest: str, name: str, report: ProbeReport) -> None:
+def record_results(
+    store: Store,
+    image_digest: str | None,
+    name: str,
+    report: ProbeReport,
+    *,
+    runtime: str | None = None,
+    lock: str | None = None,
+) -> None:
     """A run that met no GPU, and was not a CPU run, says nothing about the image and is not stored."""
     for verdict in verdicts(report):
         gpu = verdict.gpu
@@ -76,21 +87,29 @@ def record_results(store: Store, image_digest: str, name: str, report: ProbeRepo
             driver=report.driver.version if gpu and report.driver else None,
             checks=verdict.checks,
             causes=verdict.causes,
+            runtime=runtime,
+            lock=lock,
         )
-        store_result(store, image_digest, _without_commands(_document(result)))
+        document = _without_commands(_document(result))
+        if image_digest:
+            store_result(store, image_digest, document)
+        elif lock:
+            _write(_lock_folder(store, lock), document)
 
 
 def store_result(store: Store, image_digest: str, document: bytes) -> bool:
     """Whether it was a result about this image, in a format that this envbuild knows."""
     if usable := _parsed(document, image_digest) is not None:
-        write_whole(store.results / hex_of(image_digest) / f"{hex_of(digest_of(document))}.json", document)
+        _write(store.results / hex_of(image_digest), document)
     return usable
 
 
 def read_result_documents(store: Store, image_digest: str) -> list[tuple[Result, bytes]]:
     """Each result with the bytes to publish for it, oldest first."""
     found = {}
-    for stored in _read_stored(store, image_digest):
+    # The earlier folder first, so that a result that is moving meanwhile is found in the other.
+    folders = [root / hex_of(image_digest) for root in (store.earlier_results, store.results)]
+    for stored in _read_stored(*folders):
         if _parsed(stored, image_digest):
             document = _without_commands(stored)
             found[document] = msgspec.json.decode(document, type=Result)
@@ -103,6 +122,12 @@ def read_result_documents(store: Store, image_digest: str) -> list[tuple[Result,
 def read_results(store: Store, image_digest: str) -> list[Result]:
     """Those of this machine, and those that came with a pull. Oldest first."""
     return [result for result, _ in read_result_documents(store, image_digest)]
+
+
+def read_lock_results(store: Store, lock: str) -> list[Result]:
+    """This machine's runs of the lock with no image. Oldest first."""
+    found = (_parsed(document, None) for document in _read_stored(_lock_folder(store, lock)))
+    return sorted(filter(None, found), key=lambda result: result.date)
 
 
 def tallies(results: Iterable[Result]) -> list[Tally]:
@@ -135,10 +160,17 @@ def passed_like(results: Sequence[Result], host: Host) -> bool | None:
     return all(gpu.capability in passed for gpu in host.gpus) if host.gpus else None
 
 
-def _read_stored(store: Store, image_digest: str) -> Iterator[bytes]:
-    """The earlier folder first, so that a result that is moving meanwhile is found in the other."""
-    for folder in store.earlier_results, store.results:
-        for path in glob(f"{escape(str(folder))}/{hex_of(image_digest)}/*.json"):
+def _lock_folder(store: Store, lock: str) -> Path:
+    return store.results / f"lock-{hex_of(lock)}"
+
+
+def _write(folder: Path, document: bytes) -> None:
+    write_whole(folder / f"{hex_of(digest_of(document))}.json", document)
+
+
+def _read_stored(*folders: Path) -> Iterator[bytes]:
+    for folder in folders:
+        for path in glob(f"{escape(str(folder))}/*.json"):
             try:
                 document = Path(path).read_bytes()
             except FileNotFoundError:
@@ -169,7 +201,7 @@ def _document(result: object) -> bytes:
     return msgspec.json.format(msgspec.json.encode(result)) + b"\n"
 
 
-def _parsed(document: bytes, image_digest: str) -> Result | None:
+def _parsed(document: bytes, image_digest: str | None) -> Result | None:
     with suppress(msgspec.DecodeError, RecursionError):
         if (result := msgspec.json.decode(document, type=Result)).image == image_digest:
             return result

@@ -137,6 +137,8 @@ def cell(environment: Environment, capability: str, seen: Sequence[KnownRun], st
 def _of_results(tally: Tally) -> KnownRun:
     result = tally.latest
     remarks = list(result.causes)
+    if result.runtime:
+        remarks.append(f"runtime {result.runtime}")
     if tally.runs > 1:
         remarks.append(f"{tally.passes} of {tally.runs} runs passed")
     if result.max_error is not None:
