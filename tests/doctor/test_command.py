@@ -45,3 +45,12 @@ def test_a_script_that_starts_a_python_is_followed_and_the_bug_report_hides_its_
 def test_what_is_no_python_exits_2(python):
     code, report = envbuild_json("doctor", "--python", python, cwd="/etc")
     assert (code, causes_in(report)) == (2, ["bad-input"])
+
+
+def test_a_sandbox_that_is_refused_warns_with_the_reason_and_a_cure(tmp_path):
+    (bubblewrap := tmp_path / "bwrap").write_text("#!/bin/sh\necho 'bwrap: No permissions' >&2; exit 1\n")
+    bubblewrap.chmod(0o755)
+    _, report = envbuild_json("doctor", env={"ENVBUILD_BUBBLEWRAP": str(bubblewrap)})
+    [found] = [one for one in report["findings"] if one["cause"] == "sandbox-unavailable"]
+    assert "No permissions" in found["message"] and "--runtime host" in found["fix"]
+    assert {link["name"]: link["status"] for link in report["links"]}["sandbox"] == "warn"

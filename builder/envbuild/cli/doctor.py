@@ -57,14 +57,14 @@ def doctor(
         bool, Option("--soak", help="Look for a GPU that fails now and then, with many short CUDA processes.")
     ] = False,
     soak_seconds: Annotated[int, Option(min=1, metavar="S", help="How long the soak takes.")] = 60,
-    engines: Annotated[bool, Option(help="Check Docker, Podman and Apptainer too.")] = True,
+    engines: Annotated[bool, Option(help="Check the sandbox, Docker, Podman and Apptainer too.")] = True,
     bug_report: Annotated[
         bool, Option("--bug-report", help="Print a summary with no secrets, paths, or user or host names.")
     ] = False,
 ) -> DoctorResult:
     """Check this host, and a Python outside any container.
 
-    It goes from the card up, and the first broken link leads. Nothing is installed or changed.
+    It goes from the card up, and the first fault leads. It changes nothing outside envbuild's own folders.
 
     \b
     Examples:

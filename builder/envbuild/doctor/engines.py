@@ -1,4 +1,4 @@
-"""The container engines, and whether each can hand out a GPU. None is needed to train on the host."""
+"""The sandbox and the container engines: whether each is usable. None is needed to train on the host."""
 
 import re
 import shutil
@@ -10,6 +10,7 @@ from envbuild.base.findings import finding
 from envbuild.doctor.kernel import read_text_or_empty
 from envbuild.doctor.report import HostCheck
 from envbuild.runtime.docker import client, engine_errors
+from envbuild.sandbox.bubblewrap import find_bubblewrap
 
 _CDI_FOLDERS = ("etc/cdi", "var/run/cdi")
 _GENERATE_CDI = "`sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`"
@@ -18,7 +19,7 @@ _GENERATE_CDI = "`sudo nvidia-ctk cdi generate --output=/etc/cdi/nvidia.yaml`"
 def check_engines(root: Path, driver: str | None) -> list[HostCheck]:
     specs = (path for folder in _CDI_FOLDERS for path in (root / folder).glob("*"))
     cdi = "".join(filter(lambda text: "nvidia.com/gpu" in text, map(read_text_or_empty, specs)))
-    checks = [_docker(bool(cdi))]
+    checks = [_sandbox(), _docker(bool(cdi))]
     if shutil.which("podman"):
         checks.append(_podman(bool(cdi)))
     if shutil.which("apptainer"):
@@ -26,6 +27,16 @@ def check_engines(root: Path, driver: str | None) -> list[HostCheck]:
     if cdi:
         checks.append(cdi_check(cdi, driver))
     return checks
+
+
+def _sandbox() -> HostCheck:
+    try:
+        bubblewrap = find_bubblewrap(overlay=True)
+    except CannotDo as error:
+        found = finding(error.cause, error.message, error.fix, severity="warning")
+        return HostCheck("sandbox", "cannot be used", (found,))
+    way = "in a user namespace" if bubblewrap.has_user_namespace else "as root"
+    return HostCheck("sandbox", f"works, {way}; it needs no toolkit")
 
 
 def _docker(has_cdi: bool) -> HostCheck:
