@@ -8,6 +8,7 @@ int cuDriverGetVersion(int *version) { *version = CUDA; return 0; }
 int cuInit(unsigned flags) {
     int errors[] = {ERRORS};
     FILE *calls = fopen(CALLS, "a");
+    if (!calls) return errors[0];  /* In a sandbox, the file is out of reach. */
     fputc('.', calls);
     long call = ftell(calls) - 1;
     fclose(calls);
