@@ -11,7 +11,7 @@ from envbuild.doctor.checks import probe_options
 from envbuild.doctor.engines import cdi_check, docker_check
 from envbuild.doctor.gpus import Card, card_check
 from envbuild.doctor.kernel import Kernel
-from envbuild.doctor.report import HostCheck, bug_report, findings_of
+from envbuild.doctor.report import HostCheck, findings_of, summarise
 
 CARD = "sys/bus/pci/devices/0000:01:00.0"
 HEALTHY = {
@@ -148,7 +148,7 @@ def test_the_summary_keeps_versions_and_loses_what_is_private(monkeypatch):
         "ada on lab-7: /srv/Client Work/ada2/libcudnn.so.7 with GPU-8f6e1c0a-77aa, HF_TOKEN=hf_abc, "
         "tcp://me:pw@10.1.2.3:2375 and /dev/nvidia0 at 7.6.5.32"
     )
-    text = bug_report("", [finding("cudnn-missing", message, evidence=["secret line"])])
+    text = summarise("", [finding("cudnn-missing", message, evidence=["secret line"])])
     assert "<user> on <host>: .../libcudnn.so.7 with <uuid>, HF_TOKEN=<secret> <address> and" in text
     assert "/dev/nvidia0 at 7.6.5.32" in text
     assert "secret line" not in text

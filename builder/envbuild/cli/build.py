@@ -30,16 +30,8 @@ class Engine(StrEnum):
 
 
 class LockResult(CommandResult):
-    path: Path
+    path: str
     changes: Sequence[str]
-    sizes: list[int]  # Of the packages.
-
-    def fields(self) -> Fields:
-        return {"path": str(self.path), "changes": self.changes}
-
-    def text(self) -> str:
-        total = f"{self.path}: {len(self.sizes)} packages, {size_text(sum(self.sizes))}"
-        return "\n".join([*self.changes, total])
 
 
 def lock(
@@ -63,14 +55,12 @@ def lock(
     project = load_project(env)
     result = check_lock(project) if check else ensure_lock(project, upgrade=upgrade)
     sizes = [package.size for _, package in result.lock.installed()]
-    return LockResult(result.path, result.changes, sizes, findings=result.findings)
+    text = "\n".join([*result.changes, f"{result.path}: {len(sizes)} packages, {size_text(sum(sizes))}"])
+    return LockResult(str(result.path), result.changes, text=text, findings=result.findings)
 
 
 class RenderResult(CommandResult):
     path: str
-
-    def text(self) -> str:
-        return f"Wrote {self.path}. Build it with: docker build {self.path}"
 
 
 def render(
@@ -88,7 +78,7 @@ def render(
     from envbuild.workflows.render import render_context
 
     render_context(load_project(env), output, base, force=force)
-    return RenderResult(str(output))
+    return RenderResult(str(output), text=f"Wrote {output}. Build it with: docker build {output}")
 
 
 class ImagesResult(CommandResult):
@@ -163,9 +153,6 @@ def _built_text(built: "Built", delivery: "Delivery") -> str:
 class PruneResult(CommandResult):
     freed: int
 
-    def text(self) -> str:
-        return f"Freed {size_text(self.freed)}."
-
 
 def prune(
     names: Annotated[
@@ -182,28 +169,15 @@ def prune(
     from envbuild.workflows.prune import prune_home
 
     freed = prune_home(names or (), 0 if everything else days, downloads=downloads or everything)
-    return PruneResult(freed)
+    return PruneResult(freed, text=f"Freed {size_text(freed)}.")
 
 
 class AuditResult(CommandResult):
     digest: str
     libraries: Sequence["GpuLibrary"]
 
-    def text(self) -> str:
-        rows = [
-            (one.name, one.cuda, " ".join(one.sass) or "-", " ".join(one.ptx) or "-")
-            for one in self.libraries
-        ]
-        parts = [table([("LIBRARY", "CUDA", "MACHINE CODE", "PTX"), *rows])] if rows else []
-        return "\n\n".join(parts if self.findings else [*parts, "No fault found."])
 
-
-def audit(
-    target: Target,
-    gpu: Gpu = None,
-    driver: Driver = None,
-    locked: Locked = False,
-) -> AuditResult:
+def audit(target: Target, gpu: Gpu = None, driver: Driver = None, locked: Locked = False) -> AuditResult:
     """Find mismatches by reading an image. Nothing from it is run.
 
     Checks whose files are on disk, the libraries that would load, cuDNN, stub drivers and broken
@@ -221,5 +195,9 @@ def audit(
     host = hosts.choose_host(gpu, driver)
     store = Store()
     image = ensure_image(target, store)
-    survey = read_audit_report(image, store)
-    return AuditResult(image.digest, survey.libraries, findings=survey.against(host))
+    report = read_audit_report(image, store)
+    findings, libraries = report.against(host), report.libraries
+    rows = [(one.name, one.cuda, " ".join(one.sass) or "-", " ".join(one.ptx) or "-") for one in libraries]
+    parts = [table([("LIBRARY", "CUDA", "MACHINE CODE", "PTX"), *rows])] if rows else []
+    parts += [] if findings else ["No fault found."]
+    return AuditResult(image.digest, libraries, text="\n\n".join(parts), findings=findings)

@@ -1,36 +1,17 @@
 """`envbuild diagnose`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument
 
 from envbuild.base.findings import is_ok
 from envbuild.cli.output import CommandResult, Fields
 
-if TYPE_CHECKING:
-    from envbuild.diagnose import Diagnosis
-
 
 class DiagnoseResult(CommandResult):
-    diagnosis: "Diagnosis"
-
-    def fields(self) -> Fields:
-        found = self.diagnosis
-        return {
-            "stack": str(found.versions),
-            "own_error": found.own_error and str(found.own_error),
-            "harmless": [{"line": str(line), "reason": reason} for reason, line in found.harmless.items()],
-        }
-
-    def text(self) -> str:
-        found = self.diagnosis
-        lines = ["No environment fault found."] if is_ok(self.findings) else []
-        if found.own_error:
-            lines += ["The first error looks like the program's own:", f"    | {found.own_error}"]
-        if found.versions.host.is_known or found.versions.version:
-            lines.append(f"The log shows {found.versions}.")
-        lines += (f"Line {line.line_number} is harmless. {reason}" for reason, line in found.harmless.items())
-        return "\n".join(lines)
+    stack: str
+    own_error: str | None
+    harmless: list[Fields]
 
 
 def diagnose(
@@ -49,4 +30,13 @@ def diagnose(
     from envbuild.diagnose import examine_file
 
     found = examine_file(file)
-    return DiagnoseResult(found, findings=found.findings)
+    own_error = str(found.own_error) if found.own_error else None
+    lines = ["No environment fault found."] if is_ok(found.findings) else []
+    if own_error:
+        lines += ["The first error looks like the program's own:", f"    | {own_error}"]
+    if found.versions.host.is_known or found.versions.version:
+        lines.append(f"The log shows {found.versions}.")
+    lines += (f"Line {line.line_number} is harmless. {reason}" for reason, line in found.harmless.items())
+    harmless: list[Fields] = [{"line": str(line), "reason": why} for why, line in found.harmless.items()]
+    text = "\n".join(lines)
+    return DiagnoseResult(str(found.versions), own_error, harmless, text=text, findings=found.findings)

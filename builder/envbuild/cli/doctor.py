@@ -8,39 +8,23 @@ from envbuild.base.findings import is_ok
 from envbuild.cli.output import CommandResult, Fields, probe_table, show, table
 
 if TYPE_CHECKING:
-    from envbuild.doctor.checks import Checkup
+    from envbuild.check.report import ProbeReport
 
 
 class DoctorResult(CommandResult):
-    checkup: "Checkup"
-    as_bug_report: bool
+    links: list[dict[str, str]]
+    report: "ProbeReport | None"
+    bug_report: str | None
 
     def fields(self) -> Fields:
-        checks, report = self.checkup.checks, self.checkup.report
-        return {
-            "links": [{"name": one.name, "status": one.status, "detail": one.detail} for one in checks],
-            **(report.fields() if report else {}),
-            **({"bug_report": self._bug_report()} if self.as_bug_report else {}),
-        }
-
-    def text(self) -> str:
-        text = table((one.status, one.name, one.detail) for one in self.checkup.checks)
-        if (report := self.checkup.report) and (report.device or report.soak):
-            text += f"\n\n{probe_table(report)}"
-        elif not report and is_ok(self.findings):
-            text += "\n\nNo fault in the host. To prove that training works, add --python PATH."
-        return text
+        summary = {"bug_report": self.bug_report} if self.bug_report else {}
+        return {"links": self.links, **(self.report.fields() if self.report else {}), **summary}
 
     def print_text(self) -> None:
-        if self.as_bug_report:
-            show(self._bug_report())
+        if self.bug_report:
+            show(self.bug_report)
         else:
             super().print_text()
-
-    def _bug_report(self) -> str:
-        from envbuild.doctor.report import bug_report
-
-        return bug_report(self.text(), self.checkup.findings)
 
 
 def doctor(
@@ -72,6 +56,15 @@ def doctor(
       envbuild doctor --python ~/venvs/speech --soak
     """
     from envbuild.doctor.checks import check_machine
+    from envbuild.doctor.report import findings_of, summarise
 
-    done = check_machine(python, framework, soak_seconds if soak else 0, with_engines=engines)
-    return DoctorResult(done, bug_report, findings=done.findings)
+    checks, report = check_machine(python, framework, soak_seconds if soak else 0, with_engines=engines)
+    findings = findings_of(checks)
+    text = table((one.status, one.name, one.detail) for one in checks)
+    if report and (report.device or report.soak):
+        text += f"\n\n{probe_table(report)}"
+    elif not report and is_ok(findings):
+        text += "\n\nNo fault in the host. To prove that training works, add --python PATH."
+    links = [{"name": one.name, "status": one.status, "detail": one.detail} for one in checks]
+    summary = summarise(text, findings) if bug_report else None
+    return DoctorResult(links, report, summary, text=text, findings=findings)

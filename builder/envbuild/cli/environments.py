@@ -13,48 +13,18 @@ from envbuild.cli.output import CommandResult, Fields, table
 from envbuild.model.environment import Base
 
 if TYPE_CHECKING:
-    from envbuild.matrix.catalogue import Application
     from envbuild.matrix.fit import Fit
     from envbuild.matrix.hosts import Host
     from envbuild.model.environment import Environment
 
 
 class ListResult(CommandResult):
-    fits: dict[str, tuple["Environment", "Fit"]]  # By name.
+    environments: list[Fields]
     host: "Host"
 
     @staticmethod
     def fields_on_failure() -> Fields:
         return {"environments": []}
-
-    def fields(self) -> Fields:
-        from envbuild.matrix.catalogue import remark, shipped
-        from envbuild.matrix.fit import driver_floor
-
-        entries = [
-            {"name": name, "fits": verdict.fits, "findings": verdict.findings, "remark": remark(one) or None}
-            | {"framework": one.framework, "version": one.version, "python": one.python}
-            | {"cuda": one.cuda, "cudnn": one.cudnn}
-            | {"driver": driver_floor(one.libraries), "shipped": name in shipped()}
-            for name, (one, verdict) in self.fits.items()
-        ]
-        return {"environments": entries, "host": self.host}
-
-    def text(self) -> str:
-        from envbuild.matrix.catalogue import remark, title_of
-        from envbuild.matrix.fit import driver_floor, gpu_range
-
-        known = self.host.is_known
-        rows = [["NAME", "FRAMEWORK", "PYTHON", "CUDNN", "GPUS", "DRIVER", "FITS" if known else "", ""]]
-        for name, (one, verdict) in self.fits.items():
-            needs = " to ".join(gpu_range(one.libraries)), driver_floor(one.libraries)
-            rows.append(
-                [name, title_of(one), one.python, one.cudnn or "-", *needs, _in_short(verdict), remark(one)]
-            )
-        closing = (
-            f"Host: {self.host}." if known else "No GPU found here. Give --gpu and --driver to see what fits."
-        )
-        return f"{table(rows)}\n\n{closing}"
 
 
 def list_environments(
@@ -69,47 +39,40 @@ def list_environments(
     Example: envbuild list --gpu "RTX 2070" --driver 470
     """
     from envbuild.matrix import catalogue, hosts
-    from envbuild.matrix.fit import fit
+    from envbuild.matrix.fit import driver_floor, fit, gpu_range
 
     host = hosts.choose_host(gpu, driver)
-    names = catalogue.every_name() if every else catalogue.shipped()
-    described = {name: catalogue.described(name) for name in names}
-    return ListResult({name: (one, fit(one.libraries, host)) for name, one in described.items()}, host)
+    rows = [["NAME", "FRAMEWORK", "PYTHON", "CUDNN", "GPUS", "DRIVER", "FITS" if host.is_known else "", ""]]
+    entries: list[Fields] = []
+    for name in catalogue.every_name() if every else catalogue.shipped():
+        one = catalogue.described(name)
+        verdict, floor, remark = fit(one.libraries, host), driver_floor(one.libraries), catalogue.remark(one)
+        title, gpus = catalogue.title_of(one), " to ".join(gpu_range(one.libraries))
+        rows.append([name, title, one.python, one.cudnn or "-", gpus, floor, _in_short(verdict), remark])
+        entries.append(
+            {"name": name, "fits": verdict.fits, "findings": verdict.findings, "remark": remark or None}
+            | _attributes(one, "framework", "version", "python", "cuda", "cudnn")
+            | {"driver": floor, "shipped": name in catalogue.shipped()}
+        )
+    closing = (
+        f"Host: {host}." if host.is_known else "No GPU found here. Give --gpu and --driver to see what fits."
+    )
+    return ListResult(entries, host, text=f"{table(rows)}\n\n{closing}")
 
 
 class EnvironmentResult(CommandResult):
-    environment: "Environment | None"
+    environment: Fields | None
 
     @staticmethod
     def fields_on_failure() -> Fields:
         return {"environment": None}
 
-    def fields(self) -> Fields:
-        return {"environment": self.environment and environment_json(self.environment)}
-
 
 class ShowResult(EnvironmentResult):
-    environment: "Environment"
-    host: "Host"
-    verdict: "Fit"
-    application: "Application | None"
-
-    def fields(self) -> Fields:
-        return super().fields() | {"fits": self.verdict.fits}
-
-    def text(self) -> str:
-        parts = [_facts(self.environment, self.host, self.verdict), _workarounds(self.environment)]
-        if application := self.application:
-            remarks = filter(None, (application.not_buildable, *application.notes))
-            parts = [_wrapped(application.summary), *parts, *map(_wrapped, remarks)]
-        return "\n\n".join(filter(None, parts))
+    fits: bool | None
 
 
-def show(
-    env: Env,
-    gpu: Gpu = None,
-    driver: Driver = None,
-) -> ShowResult:
+def show(env: Env, gpu: Gpu = None, driver: Driver = None) -> ShowResult:
     """Show an environment's versions, GPUs, driver and workarounds.
 
     With --gpu or --driver, also say whether it fits that host.
@@ -118,34 +81,24 @@ def show(
     """
     from envbuild.manifest.project import load_project
     from envbuild.matrix import catalogue, hosts
-    from envbuild.matrix.catalogue import applications
     from envbuild.matrix.environments import caveats
     from envbuild.matrix.fit import fit
 
     host = hosts.parse_host(gpu, driver)
-    application = applications().get(env)
+    application = catalogue.applications().get(env)
     environment = catalogue.described(env) if application else load_project(env).environment
     verdict = fit(environment.libraries, host)
     findings = [*verdict.findings, *caveats(environment)]
-    return ShowResult(environment, host, verdict, application, findings=findings)
+    parts = [_facts(environment, host, verdict), _workarounds(environment)]
+    if application:
+        remarks = filter(None, (application.not_buildable, *application.notes))
+        parts = [_wrapped(application.summary), *parts, *map(_wrapped, remarks)]
+    text = "\n\n".join(filter(None, parts))
+    return ShowResult(environment_json(environment), verdict.fits, text=text, findings=findings)
 
 
-class ResolveResult(EnvironmentResult):
-    host: "Host"
-    extras: Sequence[str] = ()  # The requirements that the environment does not hold.
-    nearest: object = None  # Where nothing fits.
-
-    def fields(self) -> Fields:
-        return super().fields() | ({} if self.environment else {"nearest": self.nearest})
-
-    def text(self) -> str:
-        from envbuild.matrix.fit import fit
-
-        if not (one := self.environment):
-            return ""
-        return (
-            f"{_facts(one, self.host, fit(one.libraries, self.host))}\n\n{_next_step(one.name, self.extras)}"
-        )
+class NothingFitsResult(EnvironmentResult):
+    nearest: object
 
 
 def resolve(
@@ -155,7 +108,7 @@ def resolve(
     python: Annotated[
         str | None, Option("--python", metavar="VERSION", help="A Python version, such as 3.7.")
     ] = None,
-) -> ResolveResult:
+) -> EnvironmentResult:
     """Find the best environment for pip-style requirements.
 
     Where nothing fits, say why and what is nearest. With neither --gpu nor --driver, this host's are used.
@@ -164,21 +117,16 @@ def resolve(
     """
     from envbuild.matrix import hosts
     from envbuild.matrix import resolve as resolver
-    from envbuild.matrix.resolve import NothingFits
+    from envbuild.matrix.fit import fit
 
     host = hosts.choose_host(gpu, driver)
     try:
         resolution = resolver.resolve(requirements, host, python)
-    except NothingFits as fault:
-        return ResolveResult(None, host, nearest=fault.nearest, findings=fault.findings)
-    return ResolveResult(resolution.environment, host, resolution.extras, findings=resolution.findings)
-
-
-class InitResult(EnvironmentResult):
-    manifest: str
-
-    def text(self) -> str:
-        return self.manifest.rstrip()
+    except resolver.NothingFits as fault:
+        return NothingFitsResult(None, fault.nearest, findings=fault.findings)
+    one = resolution.environment
+    text = f"{_facts(one, host, fit(one.libraries, host))}\n\n{_next_step(one.name, resolution.extras)}"
+    return EnvironmentResult(environment_json(one), text=text, findings=resolution.findings)
 
 
 def init(
@@ -191,7 +139,7 @@ def init(
     loosen: Annotated[bool, Option("--loosen", help="Move the project's pins where they conflict.")] = False,
     offline: Annotated[bool, Option("--offline", help="Do not check the choices against the index.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the file and write nothing.")] = False,
-) -> InitResult:
+) -> EnvironmentResult:
     """Write DIR/envbuild.yaml from a project's own manifests and code.
 
     It chooses for the GPU and driver that you name, or else for this machine's, and runs none of the
@@ -207,7 +155,9 @@ def init(
     done = init_project(folder, host, force=force, loosen=loosen, offline=offline, write=not dry_run)
     if not dry_run:
         say(f"Wrote {done.path}")
-    return InitResult(done.environment, done.text, findings=done.findings)
+    return EnvironmentResult(
+        environment_json(done.environment), text=done.text.rstrip(), findings=done.findings
+    )
 
 
 def environment_json(environment: "Environment") -> dict[str, object]:
@@ -216,24 +166,19 @@ def environment_json(environment: "Environment") -> dict[str, object]:
     from envbuild.matrix.fit import driver_floor, gpu_range
 
     return {
-        "name": environment.name,
-        "framework": environment.framework,
-        "version": environment.version,
-        "python": environment.python,
-        "cuda": environment.cuda,
-        "cudnn": environment.cudnn,
+        **_attributes(environment, "name", "framework", "version", "python", "cuda", "cudnn"),
         "packages": packages_of(environment),
-        "conda": environment.conda,
-        "debian": environment.debian,
-        "indexes": environment.indexes,
-        "as_of": environment.as_of,
+        **_attributes(environment, "conda", "debian", "indexes", "as_of"),
         "driver": driver_floor(environment.libraries),
         "gpu_range": gpu_range(environment.libraries),
         "needs_cuda_base": environment.base_kind is Base.CUDA,
-        "variables": environment.variables,
-        "workarounds": environment.workarounds,
+        **_attributes(environment, "variables", "workarounds"),
         "passed": [run for run in runs() if run.environment == environment.name],
     }
+
+
+def _attributes(environment: "Environment", *names: str) -> Fields:
+    return {name: getattr(environment, name) for name in names}
 
 
 def _in_short(verdict: "Fit") -> str:

@@ -7,7 +7,7 @@ from typer import Option
 
 from envbuild.base.errors import BadInput
 from envbuild.cli.options import Gpu
-from envbuild.cli.output import CommandResult, Fields, table
+from envbuild.cli.output import CommandResult, table
 
 if TYPE_CHECKING:
     from envbuild.memory.budget import Budget
@@ -25,20 +25,9 @@ class ToolkitName(StrEnum):
 
 
 class MemoryResult(CommandResult):
-    net: "Topology"
     memory_bytes: int
     limits: list["Budget"]
-    measured: "Measurement | None" = None
-
-    def fields(self) -> Fields:
-        return {"memory_bytes": self.memory_bytes, "limits": self.limits, "measured": self.measured}
-
-    def text(self) -> str:
-        comparison = [_comparison(self.measured, self.net)] if self.measured else []
-        closing = (
-            f"For {self.memory_bytes >> 20:,} MiB of GPU memory. The size of the data set does not matter."
-        )
-        return "\n\n".join([*map(_table, self.limits), *comparison, closing])
+    measured: "Measurement | None"
 
 
 def memory(
@@ -90,12 +79,14 @@ def memory(
     memory_bytes = budget.smallest_memory(gpu) if size is None else budget.parse_size(size)
     chosen = [ToolkitName.PYTORCH] if measure else [toolkit] if toolkit else list(ToolkitName)
     limits = [budget.budget(name.value, net, memory_bytes, sequence_frames) for name in chosen]
-    result = MemoryResult(net, memory_bytes, limits, findings=budget.shortages(limits))
+    parts, measured = list(map(_table, limits)), None
     if measure:
         from envbuild.memory.measure import measure_limit
 
-        result.measured = measure_limit(python, net, limits[0], memory_bytes)
-    return result
+        parts.append(_comparison(measured := measure_limit(python, net, limits[0], memory_bytes), net))
+    parts.append(f"For {memory_bytes >> 20:,} MiB of GPU memory. The size of the data set does not matter.")
+    text = "\n\n".join(parts)
+    return MemoryResult(memory_bytes, limits, measured, text=text, findings=budget.shortages(limits))
 
 
 def _table(limit: "Budget") -> str:

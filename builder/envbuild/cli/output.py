@@ -24,28 +24,23 @@ table = layout.table
 
 
 class CommandResult(msgspec.Struct, kw_only=True):
-    """Each command returns a subclass, from which its JSON, its text and its exit code come."""
+    """Each command returns a subclass, whose own fields are the keys of its JSON."""
 
     findings: Sequence[Finding] = ()
+    text: str = ""  # Printed above the findings.
+    exit_code: int | None = None  # By default, 1 if a finding is an error.
 
     def fields(self) -> Fields:
-        """The keys of the JSON besides `ok` and `findings`. By default, the subclass's own fields."""
-        return {key: value for key, value in msgspec.structs.asdict(self).items() if key != "findings"}
+        common = msgspec.structs.asdict(CommandResult())
+        return {key: value for key, value in msgspec.structs.asdict(self).items() if key not in common}
 
     @staticmethod
     def fields_on_failure() -> Fields:
         """The keys that a script can count on even when an error ends the command."""
         return {}
 
-    def text(self) -> str:
-        """What is printed above the findings."""
-        return ""
-
-    def exit_code(self) -> int:
-        return 0 if is_ok(self.findings) else Fault.exit_code
-
     def print_text(self) -> None:
-        if parts := [part for part in (self.text(), *map(describe, self.findings)) if part]:
+        if parts := [part for part in (self.text, *map(describe, self.findings)) if part]:
             show("\n\n".join(parts))
 
 
@@ -70,7 +65,8 @@ def finish(result: CommandResult, *, as_json: bool) -> NoReturn:
         print_json(result.findings, result.fields())
     else:
         result.print_text()
-    sys.exit(result.exit_code())
+    default = 0 if is_ok(result.findings) else Fault.exit_code
+    sys.exit(default if result.exit_code is None else result.exit_code)
 
 
 def show(text: str) -> None:

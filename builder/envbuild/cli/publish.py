@@ -12,8 +12,6 @@ from envbuild.cli.output import CommandResult, Fields, partial_result
 
 if TYPE_CHECKING:
     from envbuild.evidence.attachments import Evidence
-    from envbuild.evidence.status_page import Listing
-    from envbuild.matrix.hosts import Host
 
 Env = Annotated[str, Argument(metavar="ENV", help="A name, a folder with an envbuild.yaml, or REPO:NAME.")]
 Tag = Annotated[
@@ -25,20 +23,8 @@ From = Annotated[
 ]
 
 
-class TransferResult(ImagesResult):
-    """One image that was pushed or pulled, with its evidence."""
-
-    heading: str
+class PushResult(ImagesResult):
     evidence: "Evidence"
-    host: "Host"
-
-    def fields(self) -> Fields:
-        return {"images": self.images, "evidence": self.evidence}
-
-    def text(self) -> str:
-        from envbuild.cli.evidence import attached_text
-
-        return f"{self.heading}\n  {self.images[0]['digest']}\n\n{attached_text(self.evidence, self.host)}"
 
 
 def push(
@@ -66,6 +52,7 @@ def push(
 
     Example: envbuild push tf1.15-cu10.0 --to registry.example.org/team/envs
     """
+    from envbuild.cli.evidence import attached_text
     from envbuild.matrix.hosts import Host
     from envbuild.workflows.publish import Terms
     from envbuild.workflows.push import push_image
@@ -74,15 +61,13 @@ def push(
     if not published.reference or not (evidence := published.evidence):
         return ImagesResult([], findings=published.findings)
     images = [image_json(published.name, published.image) | {"reference": str(published.reference)}]
-    heading = f"Pushed {published.reference}, {size_text(published.image.size)}"
-    return TransferResult(images, heading, evidence, Host(), findings=published.findings)
+    text = f"Pushed {published.reference}, {size_text(published.image.size)}\n  {published.image.digest}"
+    text += f"\n\n{attached_text(evidence, Host())}"
+    return PushResult(images, evidence, text=text, findings=published.findings)
 
 
-class PullResult(TransferResult):
-    def fields(self) -> Fields:
-        from envbuild.evidence.results import passed_like
-
-        return super().fields() | {"passed_on_like_host": passed_like(self.evidence.results, self.host)}
+class PullResult(PushResult):
+    passed_on_like_host: bool | None
 
 
 def pull(
@@ -107,7 +92,9 @@ def pull(
 
     Example: envbuild pull tf1.15-cu10.0 --from registry.example.org/team/envs
     """
+    from envbuild.cli.evidence import attached_text
     from envbuild.evidence.attachments import evidence_findings
+    from envbuild.evidence.results import passed_like
     from envbuild.matrix.hosts import choose_host
     from envbuild.workflows.pull import pull_image
 
@@ -127,28 +114,14 @@ def pull(
     with partial_result(ImagesResult(images)):
         pulled.save_evidence()
         findings = pulled.misfits() + evidence_findings(pulled.evidence, host)
-    heading = f"{pulled.name}: {size_text(pulled.image.size)}, {pulled.places}"
-    return PullResult(images, heading, pulled.evidence, host, findings=findings)
+    text = f"{pulled.name}: {size_text(pulled.image.size)}, {pulled.places}\n  {pulled.image.digest}"
+    text += f"\n\n{attached_text(evidence := pulled.evidence, host)}"
+    return PullResult(images, evidence, passed_like(evidence.results, host), text=text, findings=findings)
 
 
 class ReportResult(CommandResult):
-    path: Path
-    listings: list["Listing"]
-
-    def fields(self) -> Fields:
-        environments = [
-            {
-                "name": one.environment.name,
-                "digest": one.digest,
-                "reference": one.reference,
-                "results": one.results,
-            }
-            for one in self.listings
-        ]
-        return {"path": str(self.path), "environments": environments}
-
-    def text(self) -> str:
-        return f"Wrote {self.path}."
+    path: str
+    environments: list[Fields]
 
 
 def report(
@@ -172,4 +145,13 @@ def report(
 
     repository = choose_repository(source, "--from") if source is not None or default_repository() else None
     path, listed, warnings = write_status_page(output, envs or (), repository, force=force)
-    return ReportResult(path, listed, findings=warnings)
+    environments: list[Fields] = [
+        {
+            "name": one.environment.name,
+            "digest": one.digest,
+            "reference": one.reference,
+            "results": one.results,
+        }
+        for one in listed
+    ]
+    return ReportResult(str(path), environments, text=f"Wrote {path}.", findings=warnings)

@@ -13,14 +13,9 @@ from envbuild.cli.output import CommandResult, describe
 class RunResult(CommandResult):
     """The output is the user's command's, so this has no JSON and prints only to stderr."""
 
-    code: int
-
     def print_text(self) -> None:
         for found in self.findings:
             say(f"\nenvbuild: {describe(found)}")
-
-    def exit_code(self) -> int:
-        return self.code
 
 
 def run(
@@ -82,4 +77,4 @@ def run(
         ignore_fit=ignore_fit,
     )
     code, findings = workflow.run(target, request, runtime)
-    return RunResult(code, findings=findings)
+    return RunResult(findings=findings, exit_code=code)

@@ -10,6 +10,7 @@ from envbuild.cli.options import Cpu, Gpus, Locked, RuntimeChoice, Target
 from envbuild.cli.output import CommandResult, Fields, probe_table, table
 
 if TYPE_CHECKING:
+    from envbuild.check.report import Check
     from envbuild.cluster.validation import Outcome
     from envbuild.workflows.validate import Validation
 
@@ -35,57 +36,16 @@ class HostResult(ValidateResult):
     def fields(self) -> Fields:
         return self.done.report.fields() | {"digest": self.done.digest, "evidence": self.done.evidence}
 
-    def text(self) -> str:
-        from envbuild.cli.evidence import evidence_text
-        from envbuild.matrix.hosts import detect_host
-
-        text, evidence = probe_table(self.done.report), self.done.evidence
-        # An SBOM means that the image was published, so others' results may be among these.
-        if evidence.sbom and evidence.results:
-            return f"Before this run:\n{evidence_text(evidence.results, detect_host())}\n\n{text}"
-        return text
-
 
 class DryRunResult(ValidateResult):
     jobs: dict[str, str]
 
-    def text(self) -> str:
-        return "\n".join(self.jobs.values()).rstrip()
-
 
 class ClusterResult(ValidateResult):
-    outcomes: list["Outcome"]
-
-    def fields(self) -> Fields:
-        return {
-            "device": self._device(),
-            "checks": [check for outcome in self.outcomes for check in outcome.report.checks],
-            "nodes": list(map(_node, self.outcomes)),
-            "exclude": ",".join(self._nodes("failed")),
-        }
-
-    def text(self) -> str:
-        passed, failed = self._nodes("passed"), self._nodes("failed")
-        unchecked = len(self.outcomes) - len(passed) - len(failed)
-        lines = [
-            table([("node", "status", "GPU", "driver", "cause"), *map(_row, self.outcomes)]),
-            "",
-            f"{len(passed)} passed, {len(failed)} failed, {unchecked} not checked.",
-            *(["This was a CPU run: it proves nothing about a GPU."] if self._device() == "cpu" else []),
-            *([f"--exclude={','.join(failed)}"] if failed else []),
-        ]
-        return "\n".join(lines)
-
-    def exit_code(self) -> int:
-        from envbuild.cluster.validation import any_checked
-
-        return super().exit_code() if any_checked(self.outcomes) else CannotDo.exit_code
-
-    def _nodes(self, status: str) -> list[str]:
-        return [outcome.node for outcome in self.outcomes if outcome.status == status]
-
-    def _device(self) -> str | None:
-        return next((outcome.report.device for outcome in self.outcomes if outcome.report.device), None)
+    device: str | None
+    checks: list["Check"]
+    nodes: list[Fields]
+    exclude: str
 
 
 def validate(
@@ -149,8 +109,7 @@ def validate(
     if not on:
         from envbuild.workflows import validate as workflow
 
-        done = workflow.validate(target, trial, runtime, gpus)
-        return HostResult(done, findings=done.report.findings)
+        return _host_result(workflow.validate(target, trial, runtime, gpus))
 
     from envbuild.cluster import validation
     from envbuild.cluster.scheduler import Scheduler
@@ -167,16 +126,44 @@ def validate(
         find_image = validation.find_in_registry
     if dry_run:
         files = validation.job_files(scheduler, find_image(target, dry_run=True), trial, nodes)
-        return DryRunResult(files)
+        return DryRunResult(files, text="\n".join(files.values()).rstrip())
     chosen = validation.choose_nodes(scheduler, trial)  # Before minutes go into the image.
     outcomes = validation.validate_nodes(scheduler, chosen, find_image(target, dry_run=False), trial, wait)
-    return ClusterResult(outcomes, findings=validation.findings_of(outcomes))
+    result = _cluster_result(outcomes)
+    result.findings = validation.findings_of(outcomes)
+    result.exit_code = None if validation.any_checked(outcomes) else CannotDo.exit_code
+    return result
 
 
 def _only(holds: bool, when: str, **options: object) -> None:
     for name, value in options.items():
         if value not in (None, False) and not holds:
             raise BadInput(f"--{name.replace('_', '-')} applies only {when}.", "See --help.")
+
+
+def _host_result(done: "Validation") -> HostResult:
+    from envbuild.cli.evidence import evidence_text
+    from envbuild.matrix.hosts import detect_host
+
+    text = probe_table(done.report)
+    # An SBOM means that the image was published, so others' results may be among these.
+    if done.evidence.sbom and done.evidence.results:
+        text = f"Before this run:\n{evidence_text(done.evidence.results, detect_host())}\n\n{text}"
+    return HostResult(done, text=text, findings=done.report.findings)
+
+
+def _cluster_result(outcomes: list["Outcome"]) -> ClusterResult:
+    failed = [outcome.node for outcome in outcomes if outcome.status == "failed"]
+    passed = sum(outcome.status == "passed" for outcome in outcomes)
+    device = next((outcome.report.device for outcome in outcomes if outcome.report.device), None)
+    lines = [
+        table([("node", "status", "GPU", "driver", "cause"), *map(_row, outcomes)]),
+        f"\n{passed} passed, {len(failed)} failed, {len(outcomes) - passed - len(failed)} not checked.",
+        *(["This was a CPU run: it proves nothing about a GPU."] if device == "cpu" else []),
+        *([f"--exclude={','.join(failed)}"] if failed else []),
+    ]
+    checks = [check for outcome in outcomes for check in outcome.report.checks]
+    return ClusterResult(device, checks, list(map(_node, outcomes)), ",".join(failed), text="\n".join(lines))
 
 
 def _node(outcome: "Outcome") -> dict[str, object]:

@@ -4,7 +4,6 @@ import gzip
 import io
 import sys
 import zlib
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import IO, cast
 
@@ -35,10 +34,9 @@ def examine_file(file: str) -> Diagnosis:
     """The file may be gzipped, or "-" for stdin."""
     name = "The input" if file == "-" else file
     try:
-        with ExitStack() as opened:
-            raw = opened.enter_context(open(sys.stdin.fileno() if file == "-" else file, "rb"))
-            log = cast("IO[bytes]", opened.enter_context(gzip.open(raw))) if file.endswith(".gz") else raw
-            if not cast(io.BufferedReader, log).peek(1):
+        with open(sys.stdin.fileno() if file == "-" else file, "rb") as raw:
+            log = cast(io.BufferedReader, gzip.GzipFile(fileobj=raw)) if file.endswith(".gz") else raw
+            if not log.peek(1):
                 raise BadInput(f"{name} is empty.", "Most errors go to stderr: keep it with `2>&1`.")
             return examine(log)
     except (OSError, EOFError, zlib.error) as error:

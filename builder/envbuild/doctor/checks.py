@@ -3,7 +3,6 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -26,19 +25,10 @@ from envbuild.doctor.report import HostCheck, findings_of
 from envbuild.matrix.hosts import Host, detect_host, find_compat_package, is_newer_branch
 
 
-@dataclass(frozen=True)
-class Checkup:
-    checks: list[HostCheck]
-    report: ProbeReport | None  # If the probe ran, which takes a Python or a soak.
-
-    @property
-    def findings(self) -> list[Finding]:
-        return findings_of(self.checks)
-
-
 def check_machine(
     python: str | None, framework: str | None, soak_seconds: int, *, with_engines: bool
-) -> Checkup:
+) -> tuple[list[HostCheck], ProbeReport | None]:
+    """The probe runs, and so gives a report, only for a Python or a soak."""
     interpreter = None if python is None else find_python(python)
     cuda = query_driver()
     checks = check_host(cuda, with_engines=with_engines)
@@ -46,10 +36,10 @@ def check_machine(
         say("Reading the environment's packages.")
         checks.append(check_packages(interpreter, cuda))
     elif not soak_seconds:
-        return Checkup(checks, None)
+        return checks, None
     say(f"Running the checks{f', then a soak of {soak_seconds} s' if soak_seconds else ''}.")
     report = run_probe(interpreter or Path(sys.executable), probe_options(checks, framework, soak_seconds))
-    return Checkup([*checks, probe_check(report, checks)], report)
+    return [*checks, probe_check(report, checks)], report
 
 
 def check_host(cuda: ProbeReport, root: Path = Path("/"), *, with_engines: bool = True) -> list[HostCheck]:

@@ -44,7 +44,7 @@ _PRIVATE = {
 }
 
 
-def bug_report(body: str, findings: list[Finding]) -> str:
+def summarise(body: str, findings: list[Finding]) -> str:
     """Lines of evidence are left out, since they are other programs' output and may hold anything."""
     system = platform.system()
     with suppress(OSError):

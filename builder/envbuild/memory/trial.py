@@ -2,7 +2,7 @@
 
 import json
 import sys
-from typing import Any
+from typing import Any, Dict, Optional
 
 import torch
 
@@ -10,7 +10,7 @@ _PRECISION = 0.02
 
 
 class Trainer:
-    def __init__(self, job: dict[str, Any]) -> None:
+    def __init__(self, job: Dict[str, Any]) -> None:
         self.job = job
         self.lstm = torch.nn.LSTM(
             job["features"], job["cells"], job["layers"], bidirectional=job["bidirectional"]
@@ -28,7 +28,7 @@ class Trainer:
         self.optimizer.step()
         torch.cuda.synchronize()
 
-    def peak(self, batch: int) -> int | None:
+    def peak(self, batch: int) -> Optional[int]:
         """The most bytes that a step holds at once, or None if it does not fit."""
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
@@ -42,7 +42,7 @@ class Trainer:
         return int(torch.cuda.max_memory_allocated())
 
 
-def search(job: dict[str, Any]) -> dict[str, Any]:
+def search(job: Dict[str, Any]) -> Dict[str, Any]:
     trainer = Trainer(job)
     card = torch.cuda.get_device_properties(0)
     if job["allocator_bytes"] < card.total_memory:

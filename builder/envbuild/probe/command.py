@@ -14,7 +14,7 @@ from typing import Any, Iterator, NoReturn
 from . import backends, children, text
 from .checkup import checkup
 from .config import Config
-from .report import Report
+from .report import Report, make_finding
 from .runner import Runner
 
 _OWN_CONFIG = os.path.join(os.path.dirname(__file__), "config.json")
@@ -25,14 +25,7 @@ class _Stop(Exception):
     def __init__(self, exit_code: int, cause: str, message: str, fix: str) -> None:
         super().__init__(message)
         self.exit_code = exit_code
-        self.finding = {
-            "cause": cause,
-            "severity": "error",
-            "message": message,
-            "fix": fix,
-            "evidence": [],
-            "gpus": [],
-        }
+        self.finding = make_finding(cause, message, fix)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Iterable, List, Optional, Sequence, Tuple
 
-from .report import Json, concerning
+from .report import Json, concerning, make_finding
 
 DRIVER = "<driver>"  # Stand for this host's own in a precomputed verdict.
 GPU = "<gpu>"
@@ -28,14 +28,7 @@ class Config:
     def finding(
         self, cause: str, message: str, fix: str = "", severity: str = "error", evidence: Iterable[str] = ()
     ) -> Json:
-        return {
-            "cause": cause,
-            "severity": severity,
-            "message": message,
-            "fix": fix or self._fixes[cause],
-            "evidence": list(evidence),
-            "gpus": [],
-        }
+        return make_finding(cause, message, fix or self._fixes[cause], severity, evidence)
 
     def cause_in(self, lines: Sequence[str]) -> Optional[Tuple[str, str]]:
         """The cause that the first matching rule gives, and the line that shows it."""

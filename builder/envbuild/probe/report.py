@@ -11,6 +11,13 @@ EVIDENCE_LINES = 12  # Of the end of what a failed step printed.
 _SEVERITIES = ("error", "warning", "note")
 
 
+def make_finding(
+    cause: str, message: str, fix: str, severity: str = "error", evidence: Iterable[str] = ()
+) -> Json:
+    fields = {"cause": cause, "severity": severity, "message": message, "fix": fix}
+    return dict(fields, evidence=list(evidence), gpus=[])
+
+
 def check(name: str, status: str, gpu: Optional[int], max_error: Optional[float] = None) -> Json:
     return {"name": name, "status": status, "max_error": max_error, "gpu": gpu}
 
