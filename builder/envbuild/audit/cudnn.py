@@ -37,9 +37,8 @@ def open_cudnn(found: Installation) -> Cudnn | None:
     if not main:
         return None
     # By its soname, as a link may give it another major's name.
-    major = (
-        "".join(re.findall(r"^libcudnn\.so\.(\d\d?)", main.elf.soname or "")) or main.name.rpartition(".")[2]
-    )
+    soname = re.match(r"libcudnn\.so\.(\d\d?)", main.elf.soname or "")
+    major = soname[1] if soname else main.name.rpartition(".")[2]
     names = (f"libcudnn_{part}.so.{major}" for part in rules().cudnn_parts.get(major, ()))
     libraries = [main, *filter(None, (process.open(name, main) for name in names))]
     version = next(filter(None, (_version_of(found, one) for one in libraries)), ())
@@ -53,12 +52,9 @@ def open_cudnn(found: Installation) -> Cudnn | None:
 
 def compiled_cudnn(found: Installation) -> Release:
     """Its major and minor version, as far as known. The package's own files outrank the matrix."""
-    return (_from_header(found) or _from_requirements(found) or _from_matrix(found))[:2]
-
-
-def _from_header(found: Installation) -> Release:
     headers = found.files(found.loading.cudnn_header) if found.loading.cudnn_header else []
-    return _in_header(found, headers[0]) if headers else ()
+    in_header = _in_header(found, headers[0]) if headers else ()
+    return (in_header or _from_requirements(found) or _from_matrix(found))[:2]
 
 
 def _in_header(found: Installation, path: str) -> Release:
@@ -69,7 +65,7 @@ def _in_header(found: Installation, path: str) -> Release:
 def _from_requirements(found: Installation) -> Release:
     """The oldest cuDNN wheel that the framework asks for, under any extra."""
     wheel = f"nvidia-cudnn-cu{(found.cuda or '').partition('.')[0]}"
-    active = found.distributions.active.values() if found.distributions else ()
+    active = found.distributions.active.values()
     parts = [one for one in active if owning(one.name) == found.framework and one not in found.claimants]
     floors = (
         numbers(bound.version)

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from importlib import metadata
@@ -104,18 +104,19 @@ class Distribution:
 
 
 class Distributions:
-    def __init__(self, tree: Tree, python: Python) -> None:
-        self.all = [one for site in python.path for one in _found_in(tree, site) if one.name]
+    def __init__(self, found: Iterable[Distribution] = ()) -> None:
+        self.all = [one for one in found if one.name]
         same_name = defaultdict(list)
         for one in self.all:
             same_name[one.name].append(one)
-        self.active = {name: _active(found) for name, found in same_name.items()}
+        self.active = {name: _active(copies) for name, copies in same_name.items()}
 
 
-def _found_in(tree: Tree, site: str) -> Iterator[Distribution]:
-    for name in tree.names(site):
-        if name.endswith((".dist-info", ".egg-info")) or name == "EGG-INFO":
-            yield Distribution(tree, f"{site}/{name}")
+def find_distributions(tree: Tree, python: Python) -> Iterator[Distribution]:
+    for site in python.path:
+        for name in tree.names(site):
+            if name.endswith((".dist-info", ".egg-info")) or name == "EGG-INFO":
+                yield Distribution(tree, f"{site}/{name}")
 
 
 def _active(found: list[Distribution]) -> Distribution:

@@ -3,12 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from packaging.version import Version
 
-from envbuild.audit.distributions import Distribution, Distributions
+from envbuild.audit.distributions import Distribution, Distributions, find_distributions
 from envbuild.audit.interpreter import Python, python_of_site
 from envbuild.audit.loader import Library, Process
 from envbuild.audit.rules import Loading, rules
@@ -27,7 +27,7 @@ class Installation:
     framework: Framework
     process: Process
     python: Python | None = None
-    distributions: Distributions | None = None
+    distributions: Distributions = field(default_factory=Distributions)
     site: str | None = None  # The folder on sys.path that it is imported from.
     core: str | None = None  # Its extension module or program, unless that is gone.
 
@@ -48,27 +48,26 @@ class Installation:
     @cached_property
     def claimants(self) -> list[Distribution]:
         """Every distribution on sys.path that says the framework's package is its own."""
-        package = self.loading.package
-        found = self.distributions.all if self.distributions else []
-        return [one for one in found if one.lists(f"{package}/__init__.py")]
+        return [one for one in self.distributions.all if one.lists(f"{self.loading.package}/__init__.py")]
+
+    @property
+    def claimants_here(self) -> list[Distribution]:
+        return [one for one in self.claimants if one.site == self.site]
 
     @cached_property
     def owner(self) -> Distribution | None:
         """The claimant whose binaries are on disk."""
-        here = [one for one in self.claimants if one.site == self.site]
         paths = [one.path for one in self.own_libraries if one.path.startswith(f"{self.site}/")]
-        if paths:
-            biggest = max(paths, key=lambda path: self.system.tree.size(path) or 0)
-            if matching := [one for one in here if one.matches(posixpath.relpath(biggest, self.site))]:
-                return matching[0]
-        return None
+        if not paths:
+            return None
+        biggest = posixpath.relpath(max(paths, key=lambda path: self.system.tree.size(path) or 0), self.site)
+        return next((one for one in self.claimants_here if one.matches(biggest)), None)
 
     @cached_property
     def distribution(self) -> Distribution | None:
         """The one that gives its version, even where stripped binaries match no RECORD."""
-        here = [one for one in self.claimants if one.site == self.site]
-        named = self.distributions and self.distributions.active.get(self.loading.package or "")
-        return self.owner or next(iter(here), None) or named or None
+        named = self.distributions.active.get(self.loading.package or "")
+        return self.owner or next(iter(self.claimants_here), named)
 
     @property
     def release(self) -> tuple[int, ...]:
@@ -82,9 +81,8 @@ class Installation:
 
     @cached_property
     def plugins(self) -> list[Distribution]:
-        pattern = self.loading.plugin_distribution
-        active = self.distributions.active.values() if self.distributions and pattern else ()
-        return [one for one in active if re.fullmatch(pattern or "", one.name)]
+        pattern = self.loading.plugin_distribution or ""
+        return [one for name, one in self.distributions.active.items() if re.fullmatch(pattern, name)]
 
     def files(self, *patterns: str) -> list[str]:
         return [path for one in patterns if self.site for path in self.system.tree.glob(self.site, one)]
@@ -130,7 +128,7 @@ class Installation:
 def python_frameworks(system: System, python: Python, *, activated: bool = False) -> Iterator[Installation]:
     """With `activated`, conda's activation scripts are taken to have run."""
     tree = system.tree
-    distributions = Distributions(tree, python)
+    distributions = Distributions(find_distributions(tree, python))
 
     def on_path(*patterns: str) -> list[str]:
         return [path for site in python.path for one in patterns for path in tree.glob(site, one)]
@@ -138,11 +136,8 @@ def python_frameworks(system: System, python: Python, *, activated: bool = False
     wheels = on_path("nvidia/*/lib")
     scripts = tree.glob(python.prefix, "etc/conda/activate.d/*.sh") if activated else []
     # What such a script adds cannot be known without running it. These are the folders that guides add.
-    added = (
-        [f"{python.prefix}/lib", *wheels]
-        if any("LD_LIBRARY_PATH" in tree.text(one) for one in scripts)
-        else []
-    )
+    sets_path = any("LD_LIBRARY_PATH" in tree.text(one) for one in scripts)
+    added = [f"{python.prefix}/lib", *wheels] if sets_path else []
     for framework, loading in rules().frameworks.items():
         if not loading.package:
             continue

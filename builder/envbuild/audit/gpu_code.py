@@ -41,8 +41,7 @@ def gpu_libraries(found: Installation, cudnn: Cudnn | None) -> Iterator[GpuLibra
 
 
 def _for_features(found: Installation, cuda: str) -> Iterator[GpuLibrary]:
-    installed = found.distributions.active if found.distributions else {}
-    variables = found.system.variables
+    installed, variables = found.distributions.active, found.system.variables
     triton = installed.get("triton") or installed.get("pytorch-triton")
     if found.files("torch/bin/ptxas"):
         yield own_ptxas_library(cuda)

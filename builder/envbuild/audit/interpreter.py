@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from envbuild.audit.system import System
-from envbuild.model.requirements import marker_environment
 
 MAX_FOLDERS = 1000
 
@@ -18,10 +17,6 @@ class Python:
     version: str  # Such as "3.7.12". A patch level that no file states counts as a late one, 99.
     path: tuple[str, ...]
 
-    @property
-    def markers(self) -> dict[str, str]:
-        return marker_environment(self.version) | {"extra": ""}
-
 
 def python_at(system: System, executable: str) -> Python | None:
     """None if it is no Python that lies in its own installation, such as a script that starts one."""
@@ -29,7 +24,8 @@ def python_at(system: System, executable: str) -> Python | None:
     real = tree.real(executable) or executable
     base = posixpath.dirname(posixpath.dirname(real))
     prefix = posixpath.dirname(posixpath.dirname(executable))
-    venv = {key.lower(): value for key, value in _settings(tree.text(f"{prefix}/pyvenv.cfg"))}
+    settings = (line.partition("=") for line in tree.text(f"{prefix}/pyvenv.cfg").splitlines())
+    venv = {key.strip().lower(): value.strip() for key, sign, value in settings if sign}
     if not venv:
         prefix = base = system.variables.get("PYTHONHOME", base).partition(":")[0]
     elif "home" in venv and not tree.glob(base, "lib*/python[23].*/os.py"):
@@ -87,10 +83,3 @@ def _sites(prefix: str, tag: str) -> Iterator[str]:
         yield f"{prefix}/{folder}/python{tag}/site-packages"
     yield f"{prefix}/lib/python{tag[0]}/dist-packages"
     yield f"{prefix}/lib/python{tag}/dist-packages"
-
-
-def _settings(text: str) -> Iterator[tuple[str, str]]:
-    for line in text.splitlines():
-        key, separator, value = line.partition("=")
-        if separator:
-            yield key.strip(), value.strip()

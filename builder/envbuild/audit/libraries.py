@@ -57,9 +57,9 @@ def failure_findings(found: Installation) -> Iterator[Finding]:
 
 def stub_findings(found: Installation) -> Iterator[Finding]:
     for library in found.process.libraries:
-        if rules().is_cuda(library.name) and "/stubs/" in (
-            real := found.system.tree.real(library.path) or ""
-        ):
+        if not rules().is_cuda(library.name):
+            continue
+        if "/stubs/" in (real := found.system.tree.real(library.path) or ""):
             yield finding(
                 _cause(found, library.name),
                 f"{found} loads {real}, a stub that is meant only for linking.",

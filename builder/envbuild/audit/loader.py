@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from envbuild.audit.rules import rules
 from envbuild.audit.system import System
@@ -40,19 +40,17 @@ class Failure:
     problem: str | None = None  # And what is wrong with it.
 
 
-@dataclass
 class Process:
-    system: System
-    last_resort: list[str]  # Folders that the framework itself tries.
-    main: Library | None = None
-    libraries: list[Library] = field(default_factory=list)
-    failures: dict[str, Failure] = field(default_factory=dict)
-    uncached: list[str] = field(default_factory=list)  # Paths that are found only after ldconfig has run.
-    _by_name: dict[str, Library] = field(default_factory=dict)
-    _by_file: dict[object, Library] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self._library_path = self.system.search_path("LD_LIBRARY_PATH")
+    def __init__(self, system: System, last_resort: list[str]) -> None:
+        self.system = system
+        self.last_resort = last_resort  # Folders that the framework itself tries.
+        self.main: Library | None = None
+        self.libraries: list[Library] = []
+        self.failures: dict[str, Failure] = {}
+        self.uncached: list[str] = []  # Paths that are found only after ldconfig has run.
+        self._by_name: dict[str, Library] = {}
+        self._by_file: dict[object, Library] = {}
+        self._library_path = system.search_path("LD_LIBRARY_PATH")
 
     def start(self, program: str) -> None:
         self.main = self._map(self.system.tree.real(program) or program, None, deque())
@@ -96,7 +94,7 @@ class Process:
         return elf.machine == X86_64 if elf else self.system.tree.is_file(path)
 
     def _load(self, name: str, by: Library | None, unlinked: deque[Library]) -> Library | None:
-        if name in self._by_name or name in self.failures or rules().is_driver(name):
+        if name in self._by_name or name in self.failures or re.match(rules().driver_library, name):
             return self._by_name.get(name)
         if len(self._by_name) + len(self.failures) > MAX_LIBRARIES:
             raise BadInput(f"A program in the image is past the limit of {MAX_LIBRARIES:,} libraries.")

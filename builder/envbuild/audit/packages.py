@@ -6,12 +6,12 @@ from packaging.markers import UndefinedComparison, UndefinedEnvironmentName
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from envbuild.audit.distributions import Distribution, Distributions
+from envbuild.audit.distributions import Distribution
 from envbuild.audit.frameworks import Installation
 from envbuild.audit.interpreter import Python
 from envbuild.base.findings import Finding, by_severity, finding
-from envbuild.inspect.tree import Tree
 from envbuild.matrix.releases import faults_of
+from envbuild.model.requirements import marker_environment
 from envbuild.model.versions import dotted
 
 MAX_REPORTED = 50
@@ -62,8 +62,7 @@ def _cpu_build(found: Installation, beside_gpu_framework: bool) -> Finding:
 
 
 def _shared_files(found: Installation) -> Iterator[Finding]:
-    sharing = [one for one in found.claimants if one.site == found.site]
-    if len(sharing) > 1:
+    if len(sharing := found.claimants_here) > 1:
         twins = len({one.version for one in sharing}) == 1 and not any(one.is_cpu_only for one in sharing)
         yield finding(
             "python-package-conflict",
@@ -93,18 +92,18 @@ def _reinstall(found: Installation) -> str:
     return f"Run `pip uninstall -y {names}`, then install the GPU build alone. `envbuild resolve` names it."
 
 
-def requirement_findings(tree: Tree, python: Python, distributions: Distributions) -> list[Finding]:
-    found = [
+def requirement_findings(found: Installation, python: Python) -> list[Finding]:
+    findings = [
         finding("python-package-conflict", message, fix, severity="error" if one.from_pip else "warning")
-        for one in distributions.active.values()
-        for message, fix in _faults(tree, python, distributions, one)
+        for one in found.distributions.active.values()
+        for message, fix in _faults(found, python, one)
     ]
-    return by_severity(found)[:MAX_REPORTED]
+    return by_severity(findings)[:MAX_REPORTED]
 
 
 def cap_findings(found: Installation) -> Iterator[Finding]:
     """Versions that are known to break this release, though its metadata admits them."""
-    if not (found.build and found.distribution and found.distributions):
+    if not (found.build and found.distribution):
         return
     for fault in faults_of(found.build):
         for cap in map(Requirement, fault.constraints):
@@ -126,30 +125,25 @@ def _breaks(requirement: Requirement, installed: Distribution) -> bool:
     return bool(installed.release) and not requirement.specifier.contains(installed.version, prereleases=True)
 
 
-def _faults(
-    tree: Tree, python: Python, distributions: Distributions, distribution: Distribution
-) -> Iterator[tuple[str, str]]:
+def _faults(found: Installation, python: Python, distribution: Distribution) -> Iterator[tuple[str, str]]:
+    real = found.system.tree.real
     for requirement in distribution.requirements:
         if not _applies(requirement, python):
             continue
         wanted = f"{requirement.name}{requirement.specifier}"
         needs, install = f"{distribution} requires {wanted}", f"Run `pip install '{wanted}'`."
-        if not (installed := distributions.active.get(canonicalize_name(requirement.name))):
+        if not (installed := found.distributions.active.get(canonicalize_name(requirement.name))):
             yield f"{needs}, which is not installed.", install
         elif _breaks(requirement, installed):
             yield f"{needs}, but {installed} is installed.", install
-        elif installed.packages and not any(
-            tree.real(f"{installed.site}/{one}") for one in installed.packages
-        ):
-            pinned = f"{installed.name}=={installed.version}"
-            yield (
-                f"{needs}, whose files are gone.",
-                f"Run `pip install --force-reinstall --no-deps '{pinned}'`.",
-            )
+        elif (folders := installed.packages) and not any(real(f"{installed.site}/{one}") for one in folders):
+            fix = f"Run `pip install --force-reinstall --no-deps '{installed.name}=={installed.version}'`."
+            yield f"{needs}, whose files are gone.", fix
 
 
 def _applies(requirement: Requirement, python: Python) -> bool:
+    markers = marker_environment(python.version) | {"extra": ""}
     try:
-        return not requirement.marker or requirement.marker.evaluate(python.markers)
+        return not requirement.marker or requirement.marker.evaluate(markers)
     except (UndefinedComparison, UndefinedEnvironmentName, ValueError, KeyError):
         return False

@@ -12,7 +12,6 @@ from envbuild.audit.frameworks import (
 )
 from envbuild.audit.gpu_code import gpu_libraries, xla_findings
 from envbuild.audit.interpreter import Python, python_at
-from envbuild.audit.libraries import driver_findings
 from envbuild.audit.packages import build_findings, cap_findings, requirement_findings
 from envbuild.audit.rules import rules
 from envbuild.audit.system import System, variable_findings
@@ -67,12 +66,12 @@ def _apply_rules(installations: list[Installation], subject: str, notes: list[Fi
             findings += libraries.failure_findings(found)
             findings += cudnn_findings(found, cudnn)
             findings += libraries.stub_findings(found)
-            findings += driver_findings(found)
+            findings += libraries.driver_findings(found)
             findings += xla_findings(found)
             findings += libraries.copy_findings(found)
             findings += cap_findings(found)
             needs += gpu_libraries(found, cudnn)
     for python, found in {one.python: one for one in installations}.items():
-        if python and found.distributions:
-            findings += requirement_findings(found.system.tree, python, found.distributions)
+        if python:
+            findings += requirement_findings(found, python)
     return AuditReport(tuple(dict.fromkeys(findings + notes)), tuple(dict.fromkeys(needs)))

@@ -1,12 +1,11 @@
 """The records of matrices/loading.yaml."""
 
 import re
-from functools import cache
 
 from msgspec import field
 
-from envbuild.base.documents import Record, load_yaml
-from envbuild.base.paths import MATRICES
+from envbuild.base.documents import Record
+from envbuild.matrix import lazy_table
 from envbuild.model.environment import Framework
 from envbuild.model.versions import at_or_before
 
@@ -47,10 +46,5 @@ class Rules(Record, frozen=True):
     def is_cuda(self, name: str) -> bool:
         return bool(re.match(self.cuda_library, name))
 
-    def is_driver(self, name: str) -> bool:
-        return bool(re.match(self.driver_library, name))
 
-
-@cache
-def rules() -> Rules:
-    return load_yaml(MATRICES / "loading.yaml", Rules)
+rules = lazy_table("loading.yaml", Rules)

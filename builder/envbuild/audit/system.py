@@ -65,21 +65,18 @@ class System:
     @cached_property
     def configured_folders(self) -> list[str]:
         """The folders of /etc/ld.so.conf. The loader knows of them only once ldconfig has run."""
-        return self.folders(self._configured())
-
-    def _configured(self) -> Iterator[str]:
-        files = ["/etc/ld.so.conf"]
-        seen = set(files)
+        files, seen, folders = ["/etc/ld.so.conf"], {"/etc/ld.so.conf"}, []
         for file in files:
             for line in self.tree.text(file).splitlines():
                 words = line[:_MAX_PATH].partition("#")[0].split()
                 if words[:1] != ["include"]:
-                    yield from words
+                    folders += words
                     continue
                 for pattern in words[1:]:
                     included = self.tree.glob("/" if pattern.startswith("/") else "/etc", pattern)
                     files += [one for one in included if one not in seen]
                     seen.update(included)
+        return self.folders(folders)
 
 
 def variable_findings(variables: Mapping[str, str]) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, partial
 
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -23,23 +23,7 @@ from envbuild.model.requirements import late_patch, pin_of, with_versions
 _SAME_TIME = timedelta(days=30)
 
 
-class Release(list[IndexFile]):
-    """The files of one version."""
-
-    @property
-    def day(self) -> date:
-        return min((file.upload_time.date() for file in self if file.upload_time), default=date.max)
-
-    def installs_on(self, python: str) -> bool:
-        """An sdist counts unless there are Linux wheels too: compiled code seldom builds years later."""
-        if not any(_allows(file.requires_python, python) for file in self):
-            return False
-        wheels = [file.filename for file in self if file.filename.endswith(".whl")]
-        if any(_is_for("-".join(name[:-4].split("-")[-3:]), python) for name in wheels):
-            return True
-        return len(wheels) < len(self) and not any("linux" in name for name in wheels)
-
-
+Release = list[IndexFile]  # The files of one version.
 Releases = dict[str, dict[Version, Release]]  # By package.
 
 
@@ -47,7 +31,7 @@ def fetch_draft_releases(draft: Draft) -> Releases:
     """Skips the packages that may come from another index or a URL."""
     names = _on_the_default_index(draft)
     with workers(16) as pool:
-        return dict(zip(names, pool.map(_fetch_package, names), strict=True))
+        return dict(zip(names, pool.map(partial(fetch_releases, mirrors.pypi()), names), strict=True))
 
 
 def _on_the_default_index(draft: Draft) -> list[str]:
@@ -61,16 +45,13 @@ def _on_the_default_index(draft: Draft) -> list[str]:
 
 def python_with_most_wheels(draft: Draft, releases: Releases) -> str | None:
     """Another Python that the project allows, if more of its requirements install there."""
-    entries = draft.requirements
+    ranges = {name: entry.requirement.specifier for name, entry in draft.requirements.items()}
 
     def lacking(python: str) -> int:
         return sum(
-            not any(
-                found[version].installs_on(python)
-                for version in entries[name].requirement.specifier.filter(found)
-            )
+            not any(_installs_on(found[version], python) for version in ranges[name].filter(found))
             for name, found in releases.items()
-            if name in entries
+            if name in ranges
         )
 
     chosen = draft.python.value
@@ -81,7 +62,7 @@ def python_with_most_wheels(draft: Draft, releases: Releases) -> str | None:
 def adjust_to_index(draft: Draft, releases: Releases) -> None:
     python = draft.python.value
     for name, found in releases.items():
-        usable = {version: release.day for version, release in found.items() if release.installs_on(python)}
+        usable = {version: _day(files) for version, files in found.items() if _installs_on(files, python)}
         if name in draft.must_keep_up:
             _require_current(draft, name, usable)
         entry = draft.requirements.get(name)
@@ -166,8 +147,18 @@ def _warn(draft: Draft, entry: DraftRequirement, found: dict[Version, Release]) 
     draft.report("python-package-conflict", f"{entry.requirement} ({entry.reason}) {problem}.", fix)
 
 
-def _fetch_package(name: str) -> dict[Version, Release]:
-    return {version: Release(files) for version, files in fetch_releases(mirrors.pypi(), name).items()}
+def _day(files: Release) -> date:
+    return min((file.upload_time.date() for file in files if file.upload_time), default=date.max)
+
+
+def _installs_on(files: Release, python: str) -> bool:
+    """An sdist counts unless there are Linux wheels too: compiled code seldom builds years later."""
+    if not any(_allows(file.requires_python, python) for file in files):
+        return False
+    wheels = [file.filename for file in files if file.filename.endswith(".whl")]
+    if any(_is_for("-".join(name[:-4].split("-")[-3:]), python) for name in wheels):
+        return True
+    return len(wheels) < len(files) and not any("linux" in name for name in wheels)
 
 
 @cache

@@ -75,19 +75,16 @@ def _add_for_the_cpu(draft: Draft, framework: Framework, entry: DraftRequirement
 def _reason_to_omit(dep: Dependency, chosen: ChosenVersions, code: Code) -> str | None:
     if (framework := owning(dep.name)) == chosen.environment.framework:
         return "the framework comes from the matrix"
-    if framework and code.files and not _is_used(framework, code):
-        return "it is a second framework, and no file imports it"
+    if framework and code.files:
+        # Its libraries count too: tensorflow_datasets needs TensorFlow without requiring it.
+        module = frameworks()[framework].module
+        if not any(module and name.startswith(module) for name in code.mentioned):
+            return "it is a second framework, and no file imports it"
     if is_cuda_wheel(dep.name):
         return "the matrix chooses the CUDA libraries"
     return next(
         (rule.reason for rule in distribution_table().left_out if matches(dep.name, rule.names)), None
     )
-
-
-def _is_used(framework: Framework, code: Code) -> bool:
-    """Importing one of its libraries counts: tensorflow_datasets needs TensorFlow without requiring it."""
-    module = frameworks()[framework].module
-    return any(module and name.startswith(module) for name in code.mentioned)
 
 
 def _draft_entry(dep: Dependency, chosen: ChosenVersions, loosen: bool) -> DraftRequirement:

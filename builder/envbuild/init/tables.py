@@ -1,13 +1,10 @@
 """init's tables in matrices/projects/: imports, distributions, conda and Debian names, and Pythons."""
 
 from datetime import date
-from functools import cache
 
-from envbuild.base.documents import Record, load_yaml
-from envbuild.base.paths import MATRICES
+from envbuild.base.documents import Record
+from envbuild.matrix import lazy_table
 from envbuild.model.requirements import matches
-
-_TABLES = MATRICES / "projects"
 
 Names = tuple[str, ...]
 
@@ -88,27 +85,8 @@ class DebianNames(Record, frozen=True):
     not_needed: Names
 
 
-@cache
-def import_table() -> Imports:
-    return load_yaml(_TABLES / "imports.yaml", Imports)
-
-
-@cache
-def distribution_table() -> Distributions:
-    return load_yaml(_TABLES / "distributions.yaml", Distributions)
-
-
-@cache
-def conda_names() -> CondaNames:
-    return load_yaml(_TABLES / "conda.yaml", CondaNames)
-
-
-@cache
-def debian_names() -> DebianNames:
-    return load_yaml(_TABLES / "debian.yaml", DebianNames)
-
-
-@cache
-def pythons_in_use() -> dict[str, date]:
-    """The date from which each Python was in common use."""
-    return load_yaml(_TABLES / "pythons.yaml", dict[str, date])
+import_table = lazy_table("projects/imports.yaml", Imports)
+distribution_table = lazy_table("projects/distributions.yaml", Distributions)
+conda_names = lazy_table("projects/conda.yaml", CondaNames)
+debian_names = lazy_table("projects/debian.yaml", DebianNames)
+pythons_in_use = lazy_table("projects/pythons.yaml", dict[str, date])  # When each came into common use.

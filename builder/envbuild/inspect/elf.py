@@ -149,12 +149,9 @@ class _Reader:
         required: dict[str, tuple[str, ...]] = defaultdict(tuple)
         if _VERNEED in self.tags:
             for at, library, first in self._chain(self._offset(self.tags[_VERNEED]), "<4xIII"):
-                versions = [
-                    (self._string(name), flags) for _, flags, name in self._chain(at + first, "<4xH2xII")
-                ]
-                required[self._string(library)] += tuple(
-                    name for name, flags in versions if not flags & _WEAK
-                )
+                versions = self._chain(at + first, "<4xH2xII")
+                names = [(self._string(name), flags & _WEAK) for _, flags, name in versions]
+                required[self._string(library)] += tuple(name for name, is_weak in names if not is_weak)
         return dict(required)
 
     def _constants(self, soname: str) -> Iterator[tuple[str, int]]:

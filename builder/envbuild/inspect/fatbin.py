@@ -30,6 +30,10 @@ _PTX, _MACHINE_CODE = 1, 2
 _SUFFIX_FLAGS = 0x300000  # Set by CUDA 12.8 and later, for a target with a suffix.
 _SUFFIXES = {0x100000: "a", 0x200000: "f"}
 _FIRST_WITH_SUFFIXES = 90
+_LZ4, _ZSTD = 0x2000, 0x8000  # Flags of a fat binary's entry.
+_OPENING = 512  # Only a few lines of comment and the version come before the target.
+_ZSTD_BLOCK = 129 << 10  # Zstandard gives nothing until it has a whole block.
+_TARGET = re.compile(rb"\.target\s+sm_[0-9]+([af]?)")  # "a" is for one chip alone, "f" for one family.
 
 LEADING = 64
 MAX_HEADERS = 1_000_000
@@ -123,9 +127,8 @@ class FatbinReader:
             if suffix or capability < _FIRST_WITH_SUFFIXES:
                 self._ptx.add((capability, suffix))
             else:
-                self._opening = _Opening(
-                    capability, flags, self._next + header, min(size, bytes_needed(flags))
-                )
+                needed = _ZSTD_BLOCK if flags & _ZSTD else _OPENING
+                self._opening = _Opening(capability, flags, self._next + header, min(size, needed))
         self._next += header + size
         self._count_if_whole()
 
@@ -133,7 +136,8 @@ class FatbinReader:
         at = opening.start - start
         opening.data += data[at + len(opening.data) : at + opening.size]
         if len(opening.data) == opening.size:
-            self._ptx.add((opening.capability, target_suffix(opening.data, opening.flags)))
+            target = _TARGET.search(unpacked(opening.data, opening.flags, _OPENING))
+            self._ptx.add((opening.capability, target[1].decode() if target else ""))
             self._opening = None
             self._count_if_whole()
 
@@ -170,22 +174,6 @@ def main_kernels(kernels: Sequence[Kernels]) -> list[Kernels]:
         if other != one and one.ptx and other.ptx and set(other.sass) >= set(one.sass)
     ]
     return usual + sorted(others, key=lambda one: one.count)[-1:]
-
-
-_LZ4, _ZSTD = 0x2000, 0x8000  # Flags of a fat binary's entry.
-_OPENING = 512  # Only a few lines of comment and the version come before the target.
-_ZSTD_BLOCK = 129 << 10  # Zstandard gives nothing until it has a whole block.
-_TARGET = re.compile(rb"\.target\s+sm_[0-9]+([af]?)")
-
-
-def bytes_needed(flags: int) -> int:
-    return _ZSTD_BLOCK if flags & _ZSTD else _OPENING
-
-
-def target_suffix(stored: bytes, flags: int) -> str:
-    """Is "a" where the text is for one chip alone, as sm_90a is, and "f" where it is for one family."""
-    target = _TARGET.search(unpacked(stored, flags, _OPENING))
-    return target[1].decode() if target else ""
 
 
 def unpacked(stored: bytes, flags: int, limit: int) -> bytes:

@@ -5,6 +5,7 @@ import re
 import tarfile
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import IO, Literal
@@ -61,10 +62,10 @@ class LayerScanner:
             return None
         if size <= MAX_CONTENT and _INDEXED_CONTENT.search(entry.path):
             self._charge(size)
-            return _Content(indexed).feed
-        return (
-            None if entry.path.endswith(_NEVER_LOADED) else _Binary(indexed, self._scratch, self._charge).feed
-        )
+            return partial(_keep_content, indexed, bytearray())
+        if entry.path.endswith(_NEVER_LOADED):
+            return None
+        return _Binary(indexed, self._scratch, self._charge).feed
 
     def _charge(self, size: int) -> None:
         self._bytes += size
@@ -73,16 +74,11 @@ class LayerScanner:
             raise BadInput(f"A layer is past the limit of {limit}.")
 
 
-class _Content:
-    def __init__(self, entry: IndexEntry) -> None:
-        self._entry = entry
-        self._data = bytearray()
-
-    def feed(self, chunk: bytes) -> bool:
-        self._data += chunk
-        if len(self._data) == self._entry.size:
-            self._entry.content = bytes(self._data)
-        return True
+def _keep_content(entry: IndexEntry, data: bytearray, chunk: bytes) -> bool:
+    data += chunk
+    if len(data) == entry.size:
+        entry.content = bytes(data)
+    return True
 
 
 class _Binary:

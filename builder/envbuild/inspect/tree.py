@@ -199,7 +199,6 @@ class HostTree(Tree):
     def __init__(self, prefix: str) -> None:
         self._prefix = prefix
         self._elves: dict[object, Elf | None] = {}
-        self._paths: list[str] | None = None
 
     def real(self, path: str) -> str | None:
         return os.path.realpath(path) if self._status(path) else None
@@ -228,12 +227,7 @@ class HostTree(Tree):
             self._elves[key] = self._read_elf(path) if self.size(path) else None
         return self._elves[key]
 
-    def paths(self) -> list[str]:
-        if self._paths is None:
-            self._paths = list(self._installed())
-        return self._paths
-
-    def _installed(self) -> Iterator[str]:
+    def paths(self) -> Iterator[str]:
         for folder, folders, files in os.walk(self._prefix):
             if folder == self._prefix:  # Leave out conda's other environments, and most of /usr.
                 folders[:] = [name for name in folders if name not in ("envs", "share", "include", "src")]

@@ -5,9 +5,9 @@ from functools import cache
 from pathlib import PurePath
 from urllib.parse import urlsplit
 
-from envbuild.base.documents import Record, load_yaml
-from envbuild.base.paths import MATRICES
+from envbuild.base.documents import Record
 from envbuild.base.terminal import without_credentials
+from envbuild.matrix import lazy_table
 from envbuild.model.requirements import matches
 
 _PRIVATE_KEY = r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----|PuTTY-User-Key-File-\d|AGE-SECRET-KEY-1"
@@ -45,9 +45,7 @@ class Secrets(Record, frozen=True):
     variables_of_the_old_system: tuple[str, ...]
 
 
-@cache
-def _secret_table() -> Secrets:
-    return load_yaml(MATRICES / "projects/secrets.yaml", Secrets)
+_secret_table = lazy_table("projects/secrets.yaml", Secrets)
 
 
 def holds_secret(text: str) -> bool:

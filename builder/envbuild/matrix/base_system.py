@@ -1,10 +1,9 @@
 """What images are built on: the Debian system (system.yaml), and well-known images (projects/images.yaml)."""
 
 from datetime import date
-from functools import cache
 
-from envbuild.base.documents import Record, load_yaml
-from envbuild.base.paths import MATRICES
+from envbuild.base.documents import Record
+from envbuild.matrix import lazy_table
 from envbuild.model.environment import Base, Environment, GpuLibrary
 
 
@@ -24,11 +23,6 @@ class BaseSystem(Record, frozen=True):
     @property
     def tools(self) -> list[str]:
         return [self.installer, f"{self.driver_stub} {self.driver_stub_cuda}.*", *self.compilers]
-
-
-@cache
-def base_system() -> BaseSystem:
-    return load_yaml(MATRICES / "system.yaml", BaseSystem)
 
 
 def glibc_of(environment: Environment) -> str:
@@ -61,6 +55,5 @@ class Images(Record, frozen=True):
     tensorflow_1: FrameworkImage
 
 
-@cache
-def image_table() -> Images:
-    return load_yaml(MATRICES / "projects/images.yaml", Images)
+base_system = lazy_table("system.yaml", BaseSystem)
+image_table = lazy_table("projects/images.yaml", Images)

@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from envbuild.base.errors import BadInput, Fault, did_you_mean
-from envbuild.matrix.frameworks import companions, frameworks, is_cpu_only, owning, related_framework
+from envbuild.matrix.frameworks import companions, frameworks, owning, related_framework
 from envbuild.matrix.names import name_of
 from envbuild.matrix.releases import Build, builds, builds_of, faults_of
 from envbuild.model.environment import Framework
@@ -37,13 +37,7 @@ class Request:
     name: str
     versions: SpecifierSet  # Without a local label.
     label: str  # Such as cu118 or cpu.
-
-    @property
-    def framework(self) -> Framework | None:
-        return related_framework(self.name)
-
-    def is_for_cpu(self, version: Version) -> bool:
-        return self.label == "cpu" or is_cpu_only(self.name, str(version))
+    framework: Framework | None  # The one that it is, or goes with.
 
     def applies(self, python: str) -> bool:
         """Whether its marker holds in an image with this Python."""
@@ -88,7 +82,8 @@ def _parse_request(text: str) -> Request:
             ",".join(operator + version.partition("+")[0] for operator, version in clauses)
         )
         label = next((version.partition("+")[2].lower() for _, version in clauses if "+" in version), "")
-        req = Request(text, requirement, canonicalize_name(requirement.name), versions, label)
+        name = canonicalize_name(requirement.name)
+        req = Request(text, requirement, name, versions, label, related_framework(name))
         req.applies("3.12")
     except (InvalidRequirement, InvalidVersion, ValueError, KeyError, RecursionError):
         raise BadInput(f"{text!r} is not a requirement that pip takes.", _spelling_hint(text)) from None

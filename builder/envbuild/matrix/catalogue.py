@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from envbuild.base.documents import Record, load_yaml
 from envbuild.base.errors import BadInput, Fault, did_you_mean
 from envbuild.base.paths import MATRICES
-from envbuild.matrix import names
+from envbuild.matrix import lazy_table, names
 from envbuild.matrix.environments import environment_of, is_unbuilt_variant
 from envbuild.matrix.fit import gpu_range, lowest_driver, route
 from envbuild.matrix.frameworks import frameworks
@@ -58,9 +58,7 @@ class Application(Record, frozen=True):
         )
 
 
-@cache
-def applications() -> dict[str, Application]:
-    return load_yaml(MATRICES / "applications.yaml", dict[str, Application])
+applications = lazy_table("applications.yaml", dict[str, Application])
 
 
 def environment(name: str) -> Environment:

@@ -5,8 +5,8 @@ from functools import cache
 
 from msgspec import field
 
-from envbuild.base.documents import Record, load_yaml
-from envbuild.base.paths import MATRICES
+from envbuild.base.documents import Record
+from envbuild.matrix import lazy_table
 from envbuild.model.versions import Dotted, Target, at_or_before, numbers
 
 
@@ -35,9 +35,7 @@ class _Table(Record, frozen=True):
     triton: dict[Dotted, tuple[Assembler, ...]]
 
 
-@cache
-def _table() -> _Table:
-    return load_yaml(MATRICES / "cuda.yaml", _Table)
+_table = lazy_table("cuda.yaml", _Table)
 
 
 def toolkits() -> dict[str, Toolkit]:

@@ -1,14 +1,12 @@
 """What holds for every release of a framework, and the companion packages that are tied to its version."""
 
-from functools import cache
-
 from msgspec import field
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from envbuild.base.documents import Record, load_yaml
-from envbuild.base.paths import MATRICES
+from envbuild.base.documents import Record
+from envbuild.matrix import lazy_table
 from envbuild.model.environment import Framework
 from envbuild.model.versions import Dotted, line_of
 
@@ -30,11 +28,6 @@ class FrameworkFacts(Record, frozen=True):
     index: VariantIndex | None = None
     named_by_cuda_major: bool = False
     patches_remove_apis: bool = False
-
-
-@cache
-def frameworks() -> dict[Framework, FrameworkFacts]:
-    return load_yaml(MATRICES / "frameworks.yaml", dict[Framework, FrameworkFacts])
 
 
 def owning(distribution: str) -> Framework | None:
@@ -86,6 +79,5 @@ def related_framework(distribution: str) -> Framework | None:
     return owning(distribution) or (companion.framework if companion else None)
 
 
-@cache
-def companions() -> dict[str, Companion]:
-    return load_yaml(MATRICES / "companions.yaml", dict[str, Companion])
+frameworks = lazy_table("frameworks.yaml", dict[Framework, FrameworkFacts])
+companions = lazy_table("companions.yaml", dict[str, Companion])

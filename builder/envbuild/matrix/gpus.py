@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
-from envbuild.base.documents import Record, load_yaml
-from envbuild.base.paths import MATRICES
+from envbuild.base.documents import Record
+from envbuild.matrix import lazy_table
 from envbuild.model.versions import Dotted
 
 # Sizes, boards, virtual-GPU profiles and editions, none of which changes what code a card runs.
@@ -36,9 +36,7 @@ class GpuModel:
     sizes_gib: tuple[int, ...]
 
 
-@cache
-def capabilities() -> dict[str, Generation]:
-    return load_yaml(MATRICES / "gpus.yaml", dict[Dotted, Generation])
+capabilities = lazy_table("gpus.yaml", dict[Dotted, Generation])
 
 
 @cache

@@ -89,7 +89,9 @@ def detect_host() -> Host:
             with suppress(pynvml.NVMLError):
                 device = pynvml.nvmlDeviceGetHandleByIndex(index)
                 found[index] = _reported_gpu(pynvml, device)
-                uuids.append(_reported_uuid(pynvml, device) or str(index))  # Engines take either.
+                uuids.append(str(index))  # Engines take an index where there is no UUID.
+                with suppress(UnicodeDecodeError):
+                    uuids[-1] = str(pynvml.nvmlDeviceGetUUID(device)) or uuids[-1]
         pynvml.nvmlShutdown()
     return Host(tuple(found.values()), driver, tuple(uuids), tuple(found))
 
@@ -99,12 +101,6 @@ def reported_name(nvml: Any, device: object) -> str:
         return str(nvml.nvmlDeviceGetName(device))
     except UnicodeDecodeError:  # On WSL2, driver 555.85 answers with garbage.
         return "NVIDIA GPU"
-
-
-def _reported_uuid(nvml: Any, device: object) -> str | None:
-    with suppress(nvml.NVMLError, UnicodeDecodeError):
-        return str(nvml.nvmlDeviceGetUUID(device))
-    return None
 
 
 def _reported_gpu(nvml: Any, device: object) -> Gpu:

@@ -1,12 +1,11 @@
 """The table of what log lines mean. Its file explains the fields."""
 
-from functools import cache
 from typing import Literal, NamedTuple
 
 from msgspec import field
 
-from envbuild.base.documents import Record, load_yaml
-from envbuild.base.paths import MATRICES
+from envbuild.base.documents import Record
+from envbuild.matrix import lazy_table
 
 
 class Rule(Record, frozen=True, kw_only=True):
@@ -59,9 +58,7 @@ class LineRule(NamedTuple):
     unless: tuple[str, ...]  # The rule is void where one of these matches any line.
 
 
-@cache
-def rule_book() -> RuleBook:
-    return load_yaml(MATRICES / "log_rules.yaml", RuleBook)
+rule_book = lazy_table("log_rules.yaml", RuleBook)
 
 
 def log_rules() -> list[LineRule]:

@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from envbuild.base.documents import Record, load_yaml
 from envbuild.base.paths import MATRICES
+from envbuild.matrix import lazy_table
 from envbuild.matrix.frameworks import frameworks
 from envbuild.model.environment import Framework, Workaround
 from envbuild.model.versions import Dotted, Target, line_of, numbers
@@ -184,9 +185,7 @@ class KnownFault(Record, frozen=True, kw_only=True):
         return Workaround(change, self.reason, self.source)
 
 
-@cache
-def _table() -> dict[Framework, list[KnownFault]]:
-    return load_yaml(MATRICES / "faults.yaml", dict[Framework, list[KnownFault]])
+_table = lazy_table("faults.yaml", dict[Framework, list[KnownFault]])
 
 
 _specifier = cache(SpecifierSet)

@@ -13,7 +13,7 @@ from envbuild.matrix.candidates import Request, candidates, nearest_to, parse_re
 from envbuild.matrix.cuda import is_cuda_wheel
 from envbuild.matrix.environments import caveats, environment_of, libraries_of
 from envbuild.matrix.fit import driver_floor, fit, gpu_range, lowest_driver
-from envbuild.matrix.frameworks import frameworks, owning, strict_companion
+from envbuild.matrix.frameworks import frameworks, is_cpu_only, owning, strict_companion
 from envbuild.matrix.gpus import capabilities
 from envbuild.matrix.hosts import Host
 from envbuild.matrix.names import name_of, parse_python
@@ -120,7 +120,7 @@ def _changes(requests: Sequence[Request], build: Build, environment: Environment
 
 def _framework_change(req: Request, build: Build, chosen: str) -> Iterator[Finding]:
     is_part = req.name in frameworks()[build.framework].parts
-    if req.is_for_cpu(build.version):
+    if req.label == "cpu" or is_cpu_only(req.name, str(build.version)):
         message = f"{req.text} would install a CPU-only build, so {chosen} takes its place."
         yield finding("cpu-only-build", message, f"Ask for {chosen}.", severity="warning")
     elif not req.versions.contains(build.version, prereleases=True):
@@ -167,7 +167,8 @@ def explain_no_fit(wanted: Sequence[Build], host: Host, python: str | None) -> N
             with_a_driver = nearest_to(closest, lambda build: bool(_driver_for(build, host)))
             fixes += (f"{use(build)} with driver {_driver_for(build, host)}" for build in with_a_driver)
         fixes.append(f"run it on a GPU of capability {' to '.join(gpu_range(libraries_of(closest)))}")
-        fixes += _other_sources(closest)
+        elsewhere = frameworks()[closest.framework].elsewhere.items()
+        fixes += (advice for span, advice in elsewhere if SpecifierSet(span).contains(closest.version))
     elif first.cause == "driver-too-old":
         lowest = min(with_upgrade, key=lambda upgrade: numbers(upgrade[0]))
         upgrades = {driver: name(build) for driver, build in (lowest, with_upgrade[0])}
@@ -192,9 +193,3 @@ def _driver_for(build: Build, host: Host) -> str | None:
     first_drivers = [generation.first_driver for generation in generations]
     driver = max(filter(None, [driver_floor(libraries), *floors, *first_drivers]), key=numbers)
     return driver if fit(libraries, Host(host.gpus, driver)).fits else None
-
-
-def _other_sources(build: Build) -> Iterator[str]:
-    for versions, advice in frameworks()[build.framework].elsewhere.items():
-        if SpecifierSet(versions).contains(build.version):
-            yield advice

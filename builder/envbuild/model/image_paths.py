@@ -1,7 +1,5 @@
 """Where things are inside an image, or inside any other folder that an environment is installed in."""
 
-from dataclasses import dataclass
-
 USER_BASE = "/var/local/python"  # Where pip installs for a user who is not root, in place of ~/.local.
 WORKDIR = "/workspace"
 SHARED_FOLDERS = dict.fromkeys((USER_BASE, WORKDIR, "/tmp"), 0o1777)  # Any user may write there.
@@ -9,47 +7,21 @@ SHARED_FOLDERS = dict.fromkeys((USER_BASE, WORKDIR, "/tmp"), 0o1777)  # Any user
 NAME_LABEL = "dev.envbuild.name"
 
 
-@dataclass(frozen=True)
 class InstallPaths:
-    prefix: str  # Python, and the conda and pip packages.
-    own: str  # envbuild's own files.
+    def __init__(self, prefix: str, own: str) -> None:
+        self.prefix = prefix  # Python, and the conda and pip packages.
+        self.own = own  # envbuild's own files.
+        self.cuda_home = f"{own}/cuda"  # Links to CUDA's libraries and tools, wherever they were installed.
+        self.entry_point = f"{own}/bin/entrypoint"
+        self.check = f"{own}/bin/envbuild-check"
+        self.probe = f"{own}/probe"
+        self.lock = f"{own}/envbuild.lock"
+        self.constraints = f"{own}/constraints.txt"
+        self.environment = f"{own}/environment.json"
+        self.cpu_stubs = f"{own}/cpu-stubs"  # A libcuda that only returns errors, for CPU runs alone.
 
     def site_packages(self, python: str) -> str:
         return f"{self.prefix}/lib/python{python}/site-packages"
-
-    @property
-    def cuda_home(self) -> str:
-        """Links to the CUDA libraries and tools, wherever their packages put them."""
-        return f"{self.own}/cuda"
-
-    @property
-    def entry_point(self) -> str:
-        return f"{self.own}/bin/entrypoint"
-
-    @property
-    def check(self) -> str:
-        return f"{self.own}/bin/envbuild-check"
-
-    @property
-    def probe(self) -> str:
-        return f"{self.own}/probe"
-
-    @property
-    def lock(self) -> str:
-        return f"{self.own}/envbuild.lock"
-
-    @property
-    def constraints(self) -> str:
-        return f"{self.own}/constraints.txt"
-
-    @property
-    def environment(self) -> str:
-        return f"{self.own}/environment.json"
-
-    @property
-    def cpu_stubs(self) -> str:
-        """A libcuda that only returns errors. It is on the loader's path for CPU runs alone."""
-        return f"{self.own}/cpu-stubs"
 
 
 IN_IMAGE = InstallPaths("/opt/env", "/opt/envbuild")

@@ -19,6 +19,11 @@ from envbuild.base.errors import CannotDo
 from envbuild.registry.endpoint import Endpoint, allows_http, docker_folder, raise_refusal, read_body
 from envbuild.registry.reference import Reference
 
+Scopes = tuple[str, ...]
+
+# A token that dies on the way to the registry would cost a whole layer's upload.
+_TRUSTED_SHARE_OF_LIFETIME = 0.8
+
 
 @dataclass(frozen=True)
 class Login:
@@ -77,12 +82,6 @@ def _login_files() -> list[Path]:
         user_config_path("containers") / "auth.json",
         Path.home() / ".apptainer/docker-config.json",
     ]
-
-
-Scopes = tuple[str, ...]
-
-# A token that dies on the way to the registry would cost a whole layer's upload.
-_TRUSTED_SHARE_OF_LIFETIME = 0.8
 
 
 class _Grant(msgspec.Struct):

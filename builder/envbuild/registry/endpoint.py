@@ -22,6 +22,8 @@ from envbuild.base.terminal import without_credentials
 from envbuild.oci.spec import MAX_DOCUMENT_BYTES
 from envbuild.registry.reference import DOCKER_HUB
 
+_LONGEST_COMPLAINT = 500
+
 
 def allows_http(url: str) -> bool:
     insecure = os.environ.get("ENVBUILD_INSECURE_REGISTRIES", "").replace(",", " ").split()
@@ -101,9 +103,6 @@ def _is_loopback(url: str) -> bool:
     with suppress(ValueError):
         return ipaddress.ip_address(name).is_loopback
     return name == "localhost"
-
-
-_LONGEST_COMPLAINT = 500
 
 
 class _RegistryError(msgspec.Struct):

@@ -99,8 +99,7 @@ def list_referrers(client: Client, digest: str) -> tuple[list[Descriptor], Attac
     troubles = AttachmentErrors(client, "get the evidence about")
     for source in _listed_by_api, _listed_under_tag:
         with troubles.noting():
-            for entry in source(client, digest):
-                entries[entry.digest] = entry
+            entries.update((entry.digest, entry) for entry in source(client, digest))
     return list(entries.values()), troubles
 
 

@@ -94,9 +94,8 @@ class _Upload:
     def _open_session(self) -> tuple[str | None, int]:
         """Where to send, and how many bytes are there already. Nowhere, if a mount did the work."""
         if earlier := self.store.read_record(StoreRecord.UPLOAD, self.key, str):
-            self.store.delete_record(
-                StoreRecord.UPLOAD, self.key
-            )  # An address that no longer answers is tried only once.
+            # An address that no longer answers is tried only once.
+            self.store.delete_record(StoreRecord.UPLOAD, self.key)
             response, _ = self.client.call("GET", earlier, tolerate=range(400, 600))
             kept = re.fullmatch(r"(?:bytes=)?0-(\d{1,15})", response.headers.get("Range", ""))
             # "0-0" stands for no bytes as well as for one.

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Struct
 from rattler import MatchSpec
 from rattler.exceptions import InvalidMatchSpecError
 
@@ -18,8 +18,8 @@ from envbuild.model.requirements import matches
 
 
 class _CondaEnvironment(Struct):
-    dependencies: list[str | dict[str, str | list[str]]] = field(default_factory=list)
-    variables: dict[str, str] = field(default_factory=dict)
+    dependencies: list[str | dict[str, str | list[str]]] = []
+    variables: dict[str, str] = {}
 
 
 def read_conda_environment(path: Path, deps: DependencyFile) -> None:
@@ -48,21 +48,18 @@ def translate_conda(deps: DependencyFile) -> None:
     exported = sum(bool(re.fullmatch(r"(lib\S+|openssl|zlib|tk|xz)=.*", spec)) for spec in specs) >= 3
     for text in specs:
         name, versions, build = _parts(text, deps)
+        is_library = exported and build and "py" not in build
         if name == "python":
             deps.limit_python(versions)
         elif name in names.debian:
             deps.debian.append(names.debian[name])
         elif name in names.programs:
             deps.conda += [] if exported else [name]
-        elif name in names.pypi or not (matches(name, names.not_needed) or _is_library(build, exported)):
+        elif name in names.pypi or not (matches(name, names.not_needed) or is_library):
             dep = deps.parse(names.pypi.get(name, name) + versions, binding=False)
             if dep.name not in by_pip:
                 translated.append(replace(dep, where=f"{dep.where} (conda's {name})"))
     deps.requirements[:0] = translated
-
-
-def _is_library(build: str, exported: bool) -> bool:
-    return exported and bool(build) and "py" not in build
 
 
 def _parts(text: str, deps: DependencyFile) -> tuple[str, str, str]:

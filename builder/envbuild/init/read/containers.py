@@ -24,11 +24,11 @@ _HERE_DOCUMENT = re.compile(
 
 class _CogBuild(Struct):
     python_version: str = ""
-    python_packages: list[str] = field(default_factory=list)
+    python_packages: list[str] = []
     python_requirements: str = ""
-    system_packages: list[str] = field(default_factory=list)
-    run: list[str | dict[str, object]] = field(default_factory=list)
-    pre_install: list[str] = field(default_factory=list)
+    system_packages: list[str] = []
+    run: list[str | dict[str, object]] = []
+    pre_install: list[str] = []
 
 
 class _Cog(Struct):
@@ -115,7 +115,7 @@ def _read_image(reference: str, deps: DependencyFile, where: str) -> None:
     for image in image_table().parents:
         if found := re.search(image.pattern, reference):
             if image.requirement:
-                deps.require(found.expand(image.requirement), where)
+                deps.requirements.append(deps.parse(found.expand(image.requirement), where))
             if image.python:
                 deps.limit_python(found.expand(image.python))
             return

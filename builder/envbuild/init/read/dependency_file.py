@@ -110,9 +110,6 @@ class DependencyFile:
             raise BadInput(f"{where}: {redacted(text)[:200]!r} is not a requirement.", fix) from None
         return Dependency(requirement, where, binding)
 
-    def require(self, text: str, where: str | None = None, *, binding: bool = True) -> None:
-        self.requirements.append(self.parse(text, where, binding=binding))
-
     def limit_python(self, versions: str) -> None:
         """Takes a range, or a version of which only the first two parts count."""
         exact = re.fullmatch(r"=*\s*(\d+(?:\.\d+)?)[\w.*]*", versions.strip())

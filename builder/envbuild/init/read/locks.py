@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from envbuild.init.read.dependency_file import DependencyFile
 from envbuild.init.read.pyproject import Table
@@ -17,19 +17,19 @@ _GROUP_TEST = re.compile(
 class _Locked(Struct, rename="kebab"):
     name: str
     version: str = ""
-    source: Table = field(default_factory=dict)
-    vcs: Table = field(default_factory=dict)
-    directory: Table = field(default_factory=dict)
-    archive: Table = field(default_factory=dict)
+    source: Table = {}
+    vcs: Table = {}
+    directory: Table = {}
+    archive: Table = {}
     marker: str = ""
     markers: str | dict[str, str] = ""
-    resolution_markers: list[str] = field(default_factory=list)
+    resolution_markers: list[str] = []
 
 
 class _TomlLock(Struct, rename="kebab"):
-    package: list[_Locked] = field(default_factory=list)  # uv, Poetry and PDM
-    packages: list[_Locked] = field(default_factory=list)  # PEP 751
-    default_groups: list[str] = field(default_factory=list)
+    package: list[_Locked] = []  # uv, Poetry and PDM
+    packages: list[_Locked] = []  # PEP 751
+    default_groups: list[str] = []
 
 
 def read_toml_lock(path: Path, deps: DependencyFile) -> None:

@@ -53,13 +53,13 @@ class PipReader:
     def __init__(
         self, deps: DependencyFile, folder: Path, *, constraints: bool = False, depth: int = 0
     ) -> None:
-        self.declared, self.folder, self.constraints, self.depth = deps, folder, constraints, depth
+        self.deps, self.folder, self.constraints, self.depth = deps, folder, constraints, depth
 
     def file(self, path: Path) -> None:
-        if (reading := (path.resolve(), self.constraints)) not in self.declared.included:
-            self.declared.included.add(reading)
-            for number, line in logical_lines(self.declared.text(path)):
-                self.line(line, f"{self.declared.name_of(path)}, line {number}")
+        if (reading := (path.resolve(), self.constraints)) not in self.deps.included:
+            self.deps.included.add(reading)
+            for number, line in logical_lines(self.deps.text(path)):
+                self.line(line, f"{self.deps.name_of(path)}, line {number}")
 
     def line(self, line: str, where: str) -> None:
         if line.startswith("-"):
@@ -68,7 +68,7 @@ class PipReader:
             if self._can_hold(marker, where):
                 self.arguments(_words(options.replace("\\", "/"), where), where)
         elif _CONDA_EXPORT.fullmatch(line):
-            self.declared.conda.append(line)
+            self.deps.conda.append(line)
         else:
             self._requirement(_without_options(line), where)
 
@@ -90,34 +90,34 @@ class PipReader:
         elif option == "--editable":
             self._requirement(value, where)
         elif option in ("--index-url", "--extra-index-url"):
-            self.declared.add_index(value)
+            self.deps.add_index(value)
         elif option == "--find-links":
-            self.declared.leave_out(f"--find-links {value}", "only indexes are searched")
+            self.deps.leave_out(f"--find-links {value}", "only indexes are searched")
 
     def _include(self, name: str, where: str, constraints: bool) -> None:
         path = self.folder / name
         if "://" in name:
-            self.declared.leave_out(name, "init reads only the project's own files")
+            self.deps.leave_out(name, "init reads only the project's own files")
         elif self.depth >= MAX_INCLUDE_DEPTH:
             raise BadInput(f"{where}: includes are nested past the limit of {MAX_INCLUDE_DEPTH}.")
-        elif self.declared.holds(path) and path.is_file():
-            PipReader(self.declared, path.parent, constraints=constraints, depth=self.depth + 1).file(path)
+        elif self.deps.holds(path) and path.is_file():
+            PipReader(self.deps, path.parent, constraints=constraints, depth=self.depth + 1).file(path)
         else:
             raise BadInput(f"{where}: the project has no file {name}.", "Add the file, or remove the line.")
 
     def _requirement(self, text: str, where: str) -> None:
-        text = self.declared.without_secrets(text, where)
+        text = self.deps.without_secrets(text, where)
         if "://" in text and has_token(text):
-            self.declared.leave_out(text, "its address holds a token")
+            self.deps.leave_out(text, "its address holds a token")
         elif built := _CONDA_BUILD.match(text):
-            self._add(self.declared.parse(built[1], where, binding=False))
+            self._add(self.deps.parse(built[1], where, binding=False))
         elif re.match(r"[\w+]+://|git\+", text) and not text.startswith("file:"):
             self._address(text, where)
         elif re.match(r"\.|/|file:|[\w.-]+/|[\w.-]+\s*@\s*(file:|\.)|\S+\.(whl|tar\.gz|zip)$", text):
             if self._can_hold(text.partition(";")[2], where):
                 self._local(text)
         else:
-            self._add(self.declared.parse(_fetchable(text), where))
+            self._add(self.deps.parse(_fetchable(text), where))
 
     def _address(self, text: str, where: str) -> None:
         address, *marker = re.split(r";\s+|\s+;", text, maxsplit=1)
@@ -128,35 +128,35 @@ class PipReader:
         name = re.split(r"==|-\d", fields["egg"][0])[0] if "egg" in fields else _name_in(url)
         kept = [f"{key}={fields[key][0]}" for key in ("subdirectory", "sha256") if key in fields]
         url += f"#{'&'.join(kept)}" if kept else ""
-        self._add(self.declared.parse(" ; ".join([_fetchable(f"{name} @ {url}"), *marker]), where))
+        self._add(self.deps.parse(" ; ".join([_fetchable(f"{name} @ {url}"), *marker]), where))
 
     def _local(self, text: str) -> None:
         name = re.sub(r"^([\w.-]+\s*@\s*)?(file:(//)?)?|[\[#;].*", "", text).strip()
         # pip takes such a path from the working folder, which is usually the project's root.
-        for path in (self.declared.root / name, self.folder / name):
-            if self.declared.holds(path) and path.is_dir():
-                self.declared.own_folders.append(path.resolve())
+        for path in (self.deps.root / name, self.folder / name):
+            if self.deps.holds(path) and path.is_dir():
+                self.deps.own_folders.append(path.resolve())
                 extras = re.findall(r"[\w.-]+", text.partition("[")[2].partition("]")[0])
-                self.declared.extras_asked += [(path.resolve(), extra) for extra in extras]
+                self.deps.extras_asked += [(path.resolve(), extra) for extra in extras]
                 return
-        self.declared.leave_out(text, "it is not a folder of the project")
+        self.deps.leave_out(text, "it is not a folder of the project")
 
     def _add(self, dep: Dependency) -> None:
         if dep.name == "python":
-            self.declared.limit_python(str(dep.requirement.specifier))
+            self.deps.limit_python(str(dep.requirement.specifier))
         elif not dep.requirement.url or self._can_be_locked(dep.requirement.url):
-            (self.declared.constraints if self.constraints else self.declared.requirements).append(dep)
+            (self.deps.constraints if self.constraints else self.deps.requirements).append(dep)
 
     def _can_hold(self, marker: str, where: str) -> bool:
         """Under any Python, since the project's is chosen later."""
         marker = _without_options(marker)
-        parsed = self.declared.parse(f"it ; {marker}", where).requirement.marker if marker else None
+        parsed = self.deps.parse(f"it ; {marker}", where).requirement.marker if marker else None
         return any(holds_in_image(parsed, python, where) for python in pythons_in_use())
 
     def _can_be_locked(self, url: str) -> bool:
         if re.match(r"git[+:]|https?:", url):
             return True
-        self.declared.leave_out(url, "only git and http(s) addresses can be locked")
+        self.deps.leave_out(url, "only git and http(s) addresses can be locked")
         return False
 
 

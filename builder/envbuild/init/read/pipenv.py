@@ -11,18 +11,18 @@ from envbuild.init.read.pyproject import Table, address_in
 
 
 class _Pipfile(Struct):
-    source: list[Table] = field(default_factory=list)
-    packages: dict[str, str | Table] = field(default_factory=dict)
-    requires: dict[str, str] = field(default_factory=dict)
+    source: list[Table] = []
+    packages: dict[str, str | Table] = {}
+    requires: dict[str, str] = {}
 
 
 class _Meta(Struct):
-    requires: dict[str, str] = field(default_factory=dict)
+    requires: dict[str, str] = {}
 
 
 class _PipfileLock(Struct):
     meta: _Meta = field(default_factory=_Meta, name="_meta")
-    default: dict[str, Table] = field(default_factory=dict)
+    default: dict[str, Table] = {}
 
 
 def read_pipfile(path: Path, deps: DependencyFile) -> None:

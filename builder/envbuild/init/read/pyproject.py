@@ -28,8 +28,8 @@ class _Table(Struct, rename="kebab"):
 class _Project(_Table):
     name: str = ""
     requires_python: str = ""
-    dependencies: list[str] = field(default_factory=list)
-    optional_dependencies: dict[str, list[str]] = field(default_factory=dict)
+    dependencies: list[str] = []
+    optional_dependencies: dict[str, list[str]] = {}
 
 
 class _Source(_Table):
@@ -40,30 +40,30 @@ class _Source(_Table):
 
 
 class _Group(_Table):
-    dependencies: _PoetryEntries = field(default_factory=dict)
+    dependencies: _PoetryEntries = {}
 
 
 class _Poetry(_Group):
     name: str = ""
-    group: dict[str, _Group] = field(default_factory=dict)
-    source: list[_Source] = field(default_factory=list)
-    extras: dict[str, list[str]] = field(default_factory=dict)
+    group: dict[str, _Group] = {}
+    source: list[_Source] = []
+    extras: dict[str, list[str]] = {}
 
 
 class _Workspace(_Table):
-    members: list[str] = field(default_factory=list)
+    members: list[str] = []
 
 
 class _Uv(_Table):
     workspace: _Workspace = field(default_factory=_Workspace)
-    override_dependencies: list[str] = field(default_factory=list)
-    sources: dict[str, Table | list[Table]] = field(default_factory=dict)
-    index: list[_Source] = field(default_factory=list)
-    constraint_dependencies: list[str] = field(default_factory=list)
+    override_dependencies: list[str] = []
+    sources: dict[str, Table | list[Table]] = {}
+    index: list[_Source] = []
+    constraint_dependencies: list[str] = []
 
 
 class _Files(_Table):
-    file: str | list[str] = field(default_factory=list)
+    file: str | list[str] = []
 
 
 class _Dynamic(_Table):
@@ -71,7 +71,7 @@ class _Dynamic(_Table):
 
 
 class _Setuptools(_Table):
-    package_dir: dict[str, str] = field(default_factory=dict)
+    package_dir: dict[str, str] = {}
     dynamic: _Dynamic = field(default_factory=_Dynamic)
 
 
@@ -83,7 +83,7 @@ class _Tools(_Table):
 
 class _Pyproject(_Table):
     project: _Project = field(default_factory=_Project)
-    dependency_groups: dict[str, list[str | Table]] = field(default_factory=dict)
+    dependency_groups: dict[str, list[str | Table]] = {}
     tool: _Tools = field(default_factory=_Tools)
 
 

@@ -13,6 +13,12 @@ from envbuild.base.errors import BadInput
 from envbuild.init.read.dependency_file import DependencyFile, add_extra
 from envbuild.init.read.pip import PipReader, logical_lines
 
+MAX_STEPS = 200_000
+MAX_LENGTH = 20_000
+UNKNOWN_TEXT = "\N{REPLACEMENT CHARACTER}"  # Stands for the part of a string that is computed.
+
+Names = dict[str, Any]
+
 
 def read_setup_py(path: Path, deps: DependencyFile) -> None:
     arguments = setup_arguments(deps.text(path))
@@ -84,14 +90,7 @@ def _require(value: object, folder: Path, deps: DependencyFile, marker: str = ""
                 if UNKNOWN_TEXT not in line:
                     PipReader(deps, folder).line(line if ";" in line else line + marker, deps.origin)
                 elif name := re.match(r"([\w.-]+)\s*[=<>~@\[]", line):
-                    deps.require(name[1], binding=False)
-
-
-MAX_STEPS = 200_000
-MAX_LENGTH = 20_000
-UNKNOWN_TEXT = "\N{REPLACEMENT CHARACTER}"  # Stands for the part of a string that is computed.
-
-Names = dict[str, Any]
+                    deps.requirements.append(deps.parse(name[1], binding=False))
 
 
 @dataclass(frozen=True)
