@@ -4,7 +4,7 @@ import os
 import sys
 
 _HINT = """
-envbuild: this image pins its GPU build of the framework in /opt/envbuild/constraints.txt.
+envbuild: this environment pins its GPU build of the framework in {}/opt/envbuild/constraints.txt.
   If that is the conflict, keep it with: pip install --no-deps PACKAGE
   or add the package to an envbuild.yaml and build again.
 """
@@ -16,7 +16,8 @@ def _running_pip() -> bool:
             words = file.read().split(b"\0")
     except OSError:
         return False
-    return b"install" in words and any(os.path.basename(word).startswith(b"pip") for word in words[:4])
+    before_install = words[: words.index(b"install")] if b"install" in words else []
+    return any(os.path.basename(word).startswith(b"pip") for word in before_install)
 
 
 def _watch_pip() -> None:
@@ -27,7 +28,7 @@ def _watch_pip() -> None:
     make_record = logging.getLogRecordFactory()
 
     def hint() -> None:
-        sys.stderr.write(_HINT)
+        sys.stderr.write(_HINT.format(os.environ.get("ENVBUILD_PREFIX", "")))
 
     def watching(*arguments: Any, **options: Any) -> logging.LogRecord:
         record = make_record(*arguments, **options)

@@ -14,9 +14,11 @@ def _install_for_the_user() -> None:
             words = [word.partition(b"=")[0] for word in file.read().split(b"\0")]
     except OSError:
         return
-    is_pip = any(os.path.basename(word).startswith(b"pip") for word in words[:4])
+    # On an old host, the loader and its options come before Python's own words.
+    before_install = words[: words.index(b"install")] if b"install" in words else []
+    is_pip_install = any(os.path.basename(word).startswith(b"pip") for word in before_install)
     has_place = set(words) & set(_ELSEWHERE) or {"PIP_TARGET", "PIP_PREFIX"} & set(os.environ)
-    if is_pip and b"install" in words and not has_place:
+    if is_pip_install and not has_place:
         os.environ.setdefault("PIP_USER", "1")
 
 
@@ -45,7 +47,8 @@ def _set_aside(module: str) -> None:
 
 def keep(*modules: str) -> None:
     """`modules` are the framework's own."""
-    if sys.prefix == sys.base_prefix:  # A virtual environment has no user's folder.
+    # A virtual environment has no user site, except the host runtime's, which the variable names.
+    if sys.prefix in (sys.base_prefix, os.environ.get("ENVBUILD_USER_INSTALLS")):
         _install_for_the_user()
     for module in modules:
         if os.path.exists(os.path.join(_USER_SITE, module, "__init__.py")):
