@@ -1,8 +1,9 @@
 """Writes locked packages as layers or folders. Downloading, unpacking, compiling and writing overlap."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, as_completed
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Semaphore
 from typing import TypeVar
@@ -14,7 +15,7 @@ from envbuild.fetch.tools import fetch_conda_archive, unpack_bare_python
 from envbuild.image.bytecode import with_bytecode
 from envbuild.image.debian_system import system_entries
 from envbuild.image.layer import Layer, ensure_layer
-from envbuild.image.plan import PlannedLayer
+from envbuild.image.plan import LARGE_FROM, PlannedLayer
 from envbuild.model.environment import Environment
 from envbuild.model.image_paths import IN_IMAGE
 from envbuild.model.lock import Lock, Package
@@ -27,6 +28,7 @@ from envbuild.wheels.build import ensure_wheel
 T = TypeVar("T")
 
 _MOST_LAYERS_AT_ONCE = 12  # Each holds about 40 MB.
+_TAIL_NICENESS = 5
 
 
 def make_layers(
@@ -70,12 +72,17 @@ def write_packages(
     # Every layer with sources waits for the Python that compiles them.
     missing.sort(key=lambda item: item[1].name != "python")
     slots = Semaphore(min(cores() + 1, _MOST_LAYERS_AT_ONCE))
+    # A large package is read by one thread, and then sent on, which the small ones above it would delay.
+    # So those get the processor time that is left.
+    large = [at for at, plan in enumerate(plans) if plan.kind != "debian" and plan.packed_size >= LARGE_FROM]
+    tail = set(plans[large[-1] + 1 :] if large else ())
     with (
         progress(label, sum(plan.packed_size for plan in plans)) as assembled,
         progress("Downloading", sum(package.size for _, package in missing)) as downloaded,
         workers(len(plans)) as builders,
         workers(CONNECTIONS) as network,
         workers(cores()) as compilers,
+        workers(cores()) as tail_compilers,
     ):
         fetches: dict[Package, Future[Path]] = {
             package: network.submit(downloads.fetch, kind, package, network.watching(downloaded))
@@ -94,11 +101,14 @@ def write_packages(
             if plan.kind == "debian":
                 return system_entries((one.name, downloads.fetch("debian", one)) for one in plan.packages)
             entries = (entry for package in plan.packages for entry in read_package(plan, package))
-            return with_bytecode(entries, interpreter, python, compilers)
+            return with_bytecode(entries, interpreter, python, tail_compilers if plan in tail else compilers)
 
         def write_plan(plan: PlannedLayer) -> T:
             for package in fetches.keys() & plan.packages:
                 fetches[package].result()
+            if plan in tail:
+                with suppress(OSError):
+                    os.nice(_TAIL_NICENESS)  # On Linux, of this thread and of what it starts.
             with slots, _share_of(network.watching(assembled), plan.packed_size) as advance:
                 advance(0)
                 return write(plan, read_plan(plan), advance)

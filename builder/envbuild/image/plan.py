@@ -1,18 +1,49 @@
-"""Which packages go in which layer, and the key that says whether a layer is already made."""
+"""Which packages go in which layer, in what order, and the key that says whether a layer is already made.
+
+Docker reuses a layer only when all those below it are the same too. So what is large and seldom changes
+goes at the bottom, and Debian, which is updated weekly, near the top. Their files do not overlap: conda and
+pip packages lie wholly under the prefix.
+"""
 
 import zlib
 from collections import defaultdict
 from dataclasses import dataclass
+from enum import IntEnum, auto
 
 from envbuild.base.blobs import key_of
 from envbuild.image.layer import layer_format
+from envbuild.matrix.frameworks import companions, owning
 from envbuild.model.lock import Kind, Lock, Package
 from envbuild.wheels.compilers import wheel_key
 
-OWN_LAYER_FROM = 20_000_000
+OWN_LAYER_FROM = {"conda": 20_000_000, "pip": 10_000_000}
+LARGE_FROM = 100_000_000
 MOST_OWN_LAYERS = 32  # With the groups, an image stays under 50 of overlay2's 125 layers.
 PIP_GROUPS = 8
+
 _WITHOUT_PYTHON = {"cudatoolkit", "cudnn", "nccl", "mkl"}  # These are the same for every Python.
+_CUDA_PREFIXES = {"conda": ("cud",), "pip": ("nvidia-cu", "nvidia-nccl", "nvidia-nv")}
+_TRITON = "triton", "pytorch-triton"  # PyTorch requires it.
+# In the order in which projects tend to gain them. Other wheels of their size mostly come later.
+_COMMON_WHEELS = "numpy", "scipy", "pandas", "scikit-learn", "matplotlib"
+
+
+class _Tier(IntEnum):
+    """From the bottom up."""
+
+    CUDA = auto()
+    CONDA = auto()
+    SMALL_CONDA = auto()
+    FRAMEWORK = auto()
+    COMPANION = auto()
+    LARGE_WHEEL = auto()
+    COMMON_WHEEL = auto()
+    WHEEL = auto()
+    DEBIAN = auto()
+    SMALL_WHEELS = auto()
+
+
+_Place = tuple[_Tier, int, str]  # Packages of one place share a layer, and layers are sorted by it.
 
 
 @dataclass(frozen=True)
@@ -33,30 +64,46 @@ class PlannedLayer:
 
 
 def plan_layers(lock: Lock) -> list[PlannedLayer]:
-    """Big packages come first, in an order that does not depend on their neighbours.
-
-    Docker reuses a layer only when all those below it are the same too.
-    """
-    ranked = sorted(lock.conda + lock.pip, key=lambda package: -package.size)[:MOST_OWN_LAYERS]
-    big = {package for package in ranked if package.size >= OWN_LAYER_FROM or package.name == "python"}
-    groups: dict[tuple[int, Kind, str], list[Package]] = defaultdict(list)
+    """Bottom first. Which of two layers is lower does not depend on the lock's other packages."""
+    sizable = [
+        package
+        for kind, package in lock.installed()
+        if kind != "debian" and (package.size >= OWN_LAYER_FROM[kind] or package.name == "python")
+    ]
+    alone = set(sorted(sizable, key=lambda package: -package.size)[:MOST_OWN_LAYERS])
+    layers: dict[tuple[_Place, Kind], list[Package]] = defaultdict(list)
     for kind, package in lock.installed():
-        if kind == "debian":
-            groups[0, kind, ""].append(package)
-        elif package in big:
-            rank = 1 if package.name.startswith(("cud", "nvidia")) else 2 if kind == "conda" else 4
-            groups[rank, kind, package.name].append(package)
-        elif kind == "conda":
-            groups[3, kind, ""].append(package)
-        else:
-            # By a hash of the name, so that a new requirement leaves the other groups as they are.
-            groups[5, kind, str(zlib.crc32(package.name.encode()) % PIP_GROUPS)].append(package)
+        place = _own_place(kind, package) if package in alone else _shared_place(kind, package)
+        layers[place, kind].append(package)
     return [
         PlannedLayer(
             kind, tuple(packages), key_of(layer_format(), [_key_inputs(lock, kind, one) for one in packages])
         )
-        for (_, kind, _), packages in sorted(groups.items())
+        for (_, kind), packages in sorted(layers.items())
     ]
+
+
+def _own_place(kind: Kind, package: Package) -> _Place:
+    name = package.name
+    if name.startswith(_CUDA_PREFIXES[kind]):
+        return _Tier.CUDA, 0, name
+    if kind == "conda":
+        return _Tier.CONDA, 0, name
+    if owning(name) or name in _TRITON:
+        return _Tier.FRAMEWORK, -package.size, name
+    if name in companions():
+        return _Tier.COMPANION, -package.size, name
+    if name in _COMMON_WHEELS:
+        return _Tier.COMMON_WHEEL, _COMMON_WHEELS.index(name), name
+    # Largest first, so that a new wheel displaces only smaller ones.
+    return _Tier.LARGE_WHEEL if package.size >= LARGE_FROM else _Tier.WHEEL, -package.size, name
+
+
+def _shared_place(kind: Kind, package: Package) -> _Place:
+    if kind == "pip":
+        # By a hash of the name, so that a new requirement leaves the other groups as they are.
+        return _Tier.SMALL_WHEELS, zlib.crc32(package.name.encode()) % PIP_GROUPS, ""
+    return _Tier.DEBIAN if kind == "debian" else _Tier.SMALL_CONDA, 0, ""
 
 
 def _key_inputs(lock: Lock, kind: Kind, package: Package) -> list[str]:
