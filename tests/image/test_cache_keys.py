@@ -9,6 +9,7 @@ from envbuild.audit import AUDIT_FORMAT, read_audit_report
 from envbuild.base.blobs import key_of
 from envbuild.image.debian_system import system_entries
 from envbuild.image.layer import LAYER_FORMAT, ensure_layer
+from envbuild.image.own_files import GUEST
 from envbuild.inspect.index import INDEX_FORMAT
 from envbuild.inspect.layers import read_indexes
 from envbuild.model.lock import Lock, Package
@@ -19,7 +20,8 @@ from envbuild.wheels import compilers
 from tests.support import made_up_images as made_up
 from tests.support.archives import Link, conda_of, deb_of, wheel_of
 
-LAYERS = {1: "3f2a73f3df94181a"}
+LAYERS = {1: "3f2a73f3df94181a", 2: "fdd2d247cf4e9db4"}
+COMPILERS = {2: "d6121ec3a04c76a8"}
 INDEXES = {1: "4bb2bfa9b4d627ba"}
 AUDITS = {1: "b9a1da345ee6d32d"}
 
@@ -59,6 +61,11 @@ def test_the_same_packages_give_the_same_layer_until_the_layer_format_is_raised(
     }
     layers = [ensure_layer(Store(), key, entries, fresh=True) for key, entries in sources.items()]
     assert key_of([(one.diff_id, one.cuda_links) for one in layers])[:16] == LAYERS[LAYER_FORMAT]
+
+
+def test_the_bytecode_compiler_stays_the_same_until_the_layer_format_is_raised():
+    """Even its variables' names count: marshal writes a string differently if the compiler holds it too."""
+    assert key_of((GUEST / "compile_sources.py").read_text())[:16] == COMPILERS[LAYER_FORMAT]
 
 
 def test_the_same_layer_gives_the_same_index_until_the_index_format_is_raised():

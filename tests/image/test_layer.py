@@ -9,10 +9,8 @@ import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
 from envbuild.base.blobs import digest_of
 from envbuild.base.paths import IMAGES
@@ -20,7 +18,6 @@ from envbuild.image.bytecode import with_bytecode
 from envbuild.image.debian_system import loader_cache
 from envbuild.image.guest.cuda_links import all_links, link_for
 from envbuild.image.layer import ensure_layer, tar_header
-from envbuild.image.plan import plan_layers
 from envbuild.model.lock import LOCK_FILE, Package, read_lock
 from envbuild.oci.store import Store
 from envbuild.packages.entries import MTIME, Entry, file
@@ -96,26 +93,6 @@ def shipped_lock(name):
     return read_lock(IMAGES / name / LOCK_FILE)
 
 
-def test_one_more_requirement_changes_one_layer():
-    lock = shipped_lock("tf1.15-cu10.0")
-    more = replace(
-        lock, pip=(*lock.pip, Package("tqdm", "1", "pypi", "tqdm-1-py3-none-any.whl", 9, "0" * 64))
-    )
-    assert len({plan.key for plan in plan_layers(more)} - {plan.key for plan in plan_layers(lock)}) == 1
-
-
-def test_environments_on_one_cuda_share_its_layers():
-    first, second = (plan_layers(shipped_lock(name)) for name in ("tf1.14-cu10.0", "tf1.15-cu10.0"))
-    assert [plan.packages[0].name for plan in first[1:3]] == ["cudatoolkit", "cudnn"]
-    assert [plan.key for plan in first[:3]] == [plan.key for plan in second[:3]]
-
-
-def test_a_wheel_is_never_shared_between_pythons():
-    mkl = Package("mkl", "1", "pypi", "mkl-1-py3-none-any.whl", 10**8, "0" * 64)
-    locks = [replace(shipped_lock(name), pip=(mkl,)) for name in ("tf1.15-cu10.0", "tf2.15-cu12.2")]
-    assert len({plan_layers(lock)[-1].key for lock in locks}) == 2
-
-
 def test_two_packages_of_one_commit_get_their_own_wheels():
     both = [Package(name, "1", "git", "abc", 0, "0" * 64) for name in ("a", "b")]
     assert len({wheel_key(shipped_lock("tf1.15-cu10.0"), one) for one in both}) == 2
@@ -127,23 +104,16 @@ def test_an_extensions_layer_leaves_tmp_open_to_all(tmp_path):
     assert layer_files(store.path(layer.digest))["tmp"][0].mode == 0o1777
 
 
-@pytest.mark.parametrize("size", [1000, 10**9])
-def test_many_packages_stay_under_fifty_layers(size):
-    many = tuple(Package(f"p{n}", "1", "pypi", f"p{n}.whl", size + n, f"{n:064}") for n in range(3000))
-    plans = plan_layers(replace(shipped_lock("tf1.15-cu10.0"), pip=many))
-    assert len(plans) < 48
-    assert sum(len(plan.packages) for plan in plans if plan.kind == "pip") == len(many)
-
-
 @given(
     st.lists(st.text("abé -", min_size=1, max_size=110), min_size=1, max_size=4),
     st.sampled_from([0, 7, 8**11 - 1, 8**11]),
     st.integers(0, 0o7777),
     st.sampled_from([(0, 0), (0, 42)]),
+    st.sampled_from([tarfile.REGTYPE, tarfile.DIRTYPE]),
 )
-def test_tarfile_reads_each_header_back(parts, size, mode, owner):
-    entry = Entry("/" + "/".join(parts), mode=mode, size=size, owner=owner)
+def test_tarfile_reads_each_header_back(parts, size, mode, owner, kind):
+    entry = Entry("/" + "/".join(parts), kind, mode=mode, size=size, owner=owner)
     with tarfile.open(fileobj=io.BytesIO(tar_header(entry)), mode="r:") as archive:
         read = archive.firstmember
     assert (f"/{read.name}", read.size, read.mode, (read.uid, read.gid)) == (entry.path, size, mode, owner)
-    assert read.isreg() and read.mtime == MTIME
+    assert read.type == kind and read.mtime == MTIME

@@ -15,6 +15,13 @@ _COMPILER = Path(__file__).parent / "guest/compile_sources.py"
 # What marshal writes depends on what the process compiled before. So each batch gets a new process,
 # and batches are cut by size alone.
 _BATCH_BYTES = 2 << 20
+_VARIABLES = {
+    "PYTHONHASHSEED": "0",
+    "LC_ALL": "C",
+    # Otherwise malloc hands each file's syntax tree back to the kernel, which costs a tenth of the time.
+    "MALLOC_TOP_PAD_": str(64 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+}
 _LARGEST_SOURCE = 32 << 20
 # Packages' own test suites are a third of their source, and training imports none of it.
 _TEST_SUITE = re.compile("/tests/|/torch/testing/_internal/")
@@ -59,7 +66,7 @@ def _compile(interpreter: Callable[[], Path], sources: dict[str, bytes], tag: st
             stdout=answer,
             stderr=subprocess.PIPE,
             cwd="/",
-            env={"PYTHONHASHSEED": "0", "LC_ALL": "C"},
+            env=_VARIABLES,
             check=False,
         )
         if done.returncode:

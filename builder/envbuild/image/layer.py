@@ -30,7 +30,7 @@ from envbuild.oci import spec
 from envbuild.oci.store import Store, StoreRecord
 from envbuild.packages.entries import MTIME, Entry, folder
 
-LAYER_FORMAT = 1  # Raise it when the same packages give other bytes. A test holds the golden digests.
+LAYER_FORMAT = 2  # Raise it when the same packages give other bytes. A test holds the golden digests.
 
 _BLOCK = CHUNK  # So that a big file's chunks are compressed as they come, without a copy.
 _BLOCKS_IN_FLIGHT = 4
@@ -168,10 +168,11 @@ class _GzipMembers:
 
 
 def tar_header(entry: Entry) -> bytes:
-    """Nearly every header is a plain file's, which is packed here ten times as fast as `tarfile` does it."""
+    """A file's or folder's is packed here ten times as fast as `tarfile` does it."""
     prefix, _, name = entry.path[1:].rpartition("/")
+    name += "/" * (entry.kind == tarfile.DIRTYPE)
     fits = len(name) <= _LONGEST_NAME and len(prefix) <= _LONGEST_PREFIX and entry.size < 8**11
-    if not (fits and entry.kind == tarfile.REGTYPE and entry.path.isascii() and entry.owner == (0, 0)):
+    if not (fits and not entry.link and entry.path.isascii() and entry.owner == (0, 0)):
         header = tarfile.TarInfo(entry.path[1:])
         header.type, header.mode, header.size, header.mtime = entry.kind, entry.mode, entry.size, MTIME
         header.uid, header.gid = entry.owner

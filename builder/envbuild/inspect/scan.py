@@ -95,7 +95,7 @@ class _Binary:
         self._charge = charge
         self._fed = 0
         self._ignored = False
-        self._head = bytearray()
+        self._head: list[bytes] = []
         self._copy: IO[bytes] | None = None
         self._ranges: list[tuple[int, int]] = []
         self._gpu_code: FatbinReader | None = None
@@ -110,7 +110,7 @@ class _Binary:
         start, self._fed = self._fed, self._fed + len(chunk)
         only_gpu_code = gpu_code.feed(bytes(chunk))
         if self._copy is None:
-            self._head += chunk
+            self._head.append(chunk)
             if _IN_MEMORY <= self._fed < self._entry.size:
                 self._start_copy()
         elif not only_gpu_code and any(first < self._fed and start < last for first, last in self._ranges):
@@ -120,7 +120,7 @@ class _Binary:
         return True
 
     def _start_copy(self) -> None:
-        head = bytes(self._head)
+        head = b"".join(self._head)
         self._head.clear()
         self._ranges = [(one.offset, one.offset + min(one.size, _MAX_SEGMENT)) for one in elf.segments(head)]
         # The file has no name, so a killed build leaves nothing behind.
@@ -129,7 +129,7 @@ class _Binary:
 
     def _finish(self, gpu_code: FatbinReader) -> None:
         if self._copy is None:
-            self._entry.elf = elf.read_elf(bytes(self._head), gpu_code, self._charge)
+            self._entry.elf = elf.read_elf(b"".join(self._head), gpu_code, self._charge)
             return
         self._copy.truncate(self._fed)
         with self._copy, mmap(self._copy.fileno(), 0, access=ACCESS_READ) as data:

@@ -201,7 +201,8 @@ def _tar_stream(archive: Path, filename: str, part: str) -> Iterator[IO[bytes]]:
     if filename.endswith(".tar.bz2"):
         import indexed_bzip2
 
-        threads = 1 if part == "info" else min(cores(), 8)
+        # Several threads take a sixth more processor time, which pays only where cores are spare.
+        threads = 1 if part == "info" else min(max(cores() - 1, 1), 8)
         with indexed_bzip2.open(str(archive), parallelization=threads) as stream:
             yield stream
         return

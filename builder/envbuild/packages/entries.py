@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TypeVar, cast
+from typing import IO, Self, TypeVar, cast
 
 import msgspec
 import zstandard
@@ -43,6 +43,13 @@ TOO_LARGE = f"it unpacks to over {MAX_EXPANSION} times its size or {MAX_FILES:,}
 WHITEOUT = ".wh."
 OPAQUE = ".wh..wh..opq"
 
+_PLAIN_NAME = re.compile(r"(?:\./)?(?:[^./\0][^/\0]{0,99}/){0,30}[^./\0][^/\0]{0,254}")  # Nearly all are.
+# A ustar header of a file, link, folder or pax record, with its numbers in octal.
+_USUAL_HEADER = re.compile(
+    rb"(.{100})" + rb"([0-7]{7})\0" * 3 + rb"([0-7]{11})\0" * 2 + rb"([0-7]{6})\0 "
+    rb"([0125x])(.{100})ustar.{83}(.{155}).{12}",
+    re.DOTALL,
+)
 _REFUSED = "The package {} is refused"
 _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, zstandard.ZstdError),
@@ -103,6 +110,8 @@ def whiteout_target(path: str) -> str | None:
 
 def under(root: str, name: str) -> str:
     """Where an archive's member lands."""
+    if _PLAIN_NAME.fullmatch(name):
+        return f"{root}/{name.removeprefix('./')}"
     parts = [part for part in name.split("/") if part not in ("", ".")]
     if (
         name.startswith("/")
@@ -123,6 +132,27 @@ def chunks_of(stream: IO[bytes], size: int, most: int = CHUNK) -> Iterator[bytes
             raise Malformed("it is cut short")
         size -= len(chunk)
         yield chunk
+
+
+class _Header(tarfile.TarInfo):
+    """Decodes the usual kind of header in a third of `tarfile`'s time, and leaves any other to it."""
+
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        if not (usual := _USUAL_HEADER.fullmatch(buf)):
+            return super().frombuf(buf, encoding, errors)
+        name, mode, uid, gid, size, mtime, checksum, kind, link, prefix = usual.groups()
+        # Adler-32 holds one more than the sum of the bytes, which in ASCII cannot reach its modulus.
+        total = (zlib.adler32(buf) & 0xFFFF) - 1 - sum(buf[148:156]) + 8 * ord(" ")
+        if not buf.isascii() or total != int(checksum, 8):
+            return super().frombuf(buf, encoding, errors)
+        name, prefix = name.partition(b"\0")[0], prefix.partition(b"\0")[0]
+        name = name.rstrip(b"/") if kind == tarfile.DIRTYPE else name
+        header = cls((b"%s/%s" % (prefix, name) if prefix else name).decode())
+        header.mode, header.uid, header.gid = int(mode, 8), int(uid, 8), int(gid, 8)
+        header.size, header.mtime = int(size, 8), int(mtime, 8)
+        header.type, header.linkname = kind, link.partition(b"\0")[0].decode()
+        return header
 
 
 class _TarStream:
@@ -176,7 +206,7 @@ class _TarStream:
 def read_tar(source: IO[bytes], place: Callable[[str], str]) -> Iterator[tuple[Entry, tarfile.TarInfo]]:
     """Each member as an entry, beside its header. `place` checks a member's name and gives its path."""
     stream = _TarStream(source)
-    archive = tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8")
+    archive = tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8", tarinfo=_Header)
     while member := archive.next():
         archive.members.clear()  # type: ignore[attr-defined]
         if len(archive.pax_headers) > 100 or member.size < 0:
@@ -225,7 +255,7 @@ def guarded(entries: Iterable[Entry], name: str, packed_size: int) -> Iterator[E
             room -= entry.size
             if room < 0 or count >= MAX_FILES:
                 raise Malformed(TOO_LARGE)
-            parent = posixpath.dirname(entry.path)
+            parent = entry.path.rpartition("/")[0] or "/"
             if entry.kind == tarfile.SYMTYPE and _climbs_out(parent, entry.link):
                 raise Malformed(f"the link {entry.path} leaves the root")
             if entry.kind == tarfile.LNKTYPE and kinds.get(entry.link) != tarfile.REGTYPE:

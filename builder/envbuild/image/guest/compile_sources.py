@@ -9,12 +9,18 @@ from types import CodeType
 MINOR = sys.version_info[1]
 
 
-def sets_ordered_by_address(value: object) -> "list[frozenset[None]]":
+def sets_ordered_by_address(code: CodeType) -> "list[frozenset[None]]":
     """Before Python 3.11, a constant set is written in hash order, and None's hash differs on each run."""
-    if isinstance(value, frozenset):
-        return [value] if "None" in repr(value) or "Ellipsis" in repr(value) else []
-    inner = value if isinstance(value, tuple) else getattr(value, "co_consts", ())
-    return [found for item in inner for found in sets_ordered_by_address(item)]
+    found = []
+    codes = [code]
+    for one in codes:
+        for constant in one.co_consts:
+            kind = type(constant)
+            if kind is CodeType:
+                codes.append(constant)
+            elif kind is frozenset and ("None" in repr(constant) or "Ellipsis" in repr(constant)):
+                found.append(constant)
+    return found
 
 
 def marshalled(code: CodeType) -> bytes:
