@@ -19,7 +19,7 @@ SITE, USER_SITE = IN_IMAGE.site_packages(PYTHON), f"{image_paths.USER_BASE}/lib/
 
 
 @pytest.fixture(scope="module")
-def shell(tmp_path_factory, docker_engine):
+def image(tmp_path_factory):
     environment = msgspec.structs.replace(catalogue.environment("tf1.15-cu10.0"), python=PYTHON)
     files = {
         IN_IMAGE.environment: msgspec.json.encode(environment),
@@ -29,8 +29,15 @@ def shell(tmp_path_factory, docker_engine):
         f"{SITE}/tensorflow/__init__.py": b"print('GPU build')",
     }
     variables = ["PATH=/bin", f"PYTHONUSERBASE={image_paths.USER_BASE}"]
-    image = layout_of(tmp_path_factory.mktemp("python"), files, more_layers=[python_layer()], Env=variables)
-    return lambda script: envbuild("run", image, "--cpu", "--", "sh", "-ec", script, input="")
+    return layout_of(tmp_path_factory.mktemp("python"), files, more_layers=[python_layer()], Env=variables)
+
+
+@pytest.fixture(params=["sandbox", "docker"])
+def shell(request, image):
+    request.getfixturevalue(f"{request.param}_engine")
+    return lambda script: envbuild(
+        "run", image, "--cpu", f"--runtime={request.param}", "--", "sh", "-ec", script, input=""
+    )
 
 
 def test_another_build_of_the_framework_is_set_aside_at_once(shell):

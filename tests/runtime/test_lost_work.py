@@ -15,7 +15,8 @@ from tests.support.servers import tool, wait_until
 
 PODMAN, APPTAINER = (pytest.param(name, marks=pytest.mark.heavy) for name in ("podman", "apptainer"))
 engines = pytest.mark.parametrize("runtime", ["docker", PODMAN], indirect=True)
-runtimes = pytest.mark.parametrize("runtime", ["docker", PODMAN, APPTAINER], indirect=True)
+overlays = pytest.mark.parametrize("runtime", ["sandbox", "docker", PODMAN], indirect=True)
+runtimes = pytest.mark.parametrize("runtime", ["sandbox", "docker", PODMAN, APPTAINER], indirect=True)
 
 
 @pytest.fixture(autouse=True)
@@ -46,7 +47,7 @@ def work():
         yield folder
 
 
-@engines
+@overlays
 def test_tmp_and_the_parent_folder_are_there_in_the_next_run(tiny, runtime, work, envbuild_home):
     folders = "/tmp/model /var/tmp/model ../runs"
     script = f"for one in {folders}; do mkdir $one; echo weights > $one/checkpoint; done"
@@ -77,6 +78,30 @@ def test_files_written_anywhere_else_are_copied_out(runtime, work, tmp_path):
         "/output/result": "c\n",
     }
     assert not containers_of(runtime, "--all")
+
+
+@pytest.mark.parametrize("runtime", ["sandbox"], indirect=True)
+def test_the_sandbox_keeps_new_folders_in_place_and_sets_aside_changes_to_its_own(runtime, work, tmp_path):
+    image = layout_of(tmp_path / "image", {"/workspace/log": b"old\n"})
+    script = "mkdir /data; echo a > /data/best; echo new >> /workspace/log"
+    first = envbuild(*arguments(image, runtime, script), cwd=work, input="")
+    assert rescued(first.stderr) == {"/workspace/log": "old\nnew\n"}
+    second = envbuild(*arguments(image, runtime, "cat /data/best /workspace/log"), cwd=work, input="")
+    assert (second.stdout, second.stderr) == ("a\nold\n", "")
+
+
+@pytest.mark.parametrize("runtime", ["sandbox"], indirect=True)
+def test_a_quiet_command_in_the_sandbox_outlives_a_killed_envbuild_and_loses_nothing(tiny, runtime, work):
+    script = "echo ready; until [ -e go ]; do sleep 0.1; done; "
+    script += "echo late > /opt/model; touch ended"
+    command = [*ENVBUILD, *arguments(tiny, runtime, "set -e; " + script)]
+    with subprocess.Popen(command, cwd=work, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as running:
+        assert running.stdout.readline() == b"ready\n"
+        running.kill()
+    assert "kept" not in envbuild(*arguments(tiny, runtime, "touch go"), cwd=work, input="").stderr
+    wait_until((work / "ended").exists, seconds=20)
+    done = envbuild(*arguments(tiny, runtime, "true"), cwd=work, input="")
+    assert rescued(done.stderr) == {"/opt/model": "late\n"}
 
 
 @engines

@@ -13,6 +13,7 @@ import pytest
 from envbuild.runtime import docker as engine
 from envbuild.runtime.console import Console
 from envbuild.workflows import load, workspace
+from envbuild.workflows.needs import Needs
 from tests.support.cli import ENVBUILD, envbuild
 from tests.support.rig import docker
 from tests.support.servers import tool, wait_until
@@ -24,7 +25,7 @@ def command(tiny, runtime):
         return [*ENVBUILD, "run", tiny, "--cpu", f"--runtime={runtime}", *options, "--", "sh", "-c", script]
 
     yield arguments
-    if runtime != "apptainer":
+    if runtime in ("docker", "podman"):
         wait_until(lambda: not subprocess.check_output([tool(runtime), "ps", "--all", "--quiet"]), seconds=10)
 
 
@@ -138,7 +139,7 @@ def test_a_user_who_is_not_root_has_a_name_groups_and_owns_the_files(
     tiny, docker_engine, tmp_path, monkeypatch
 ):
 
-    ready = load.load_target(load.find_source(str(tiny)), None)
+    ready = load.load_target(load.find_source(str(tiny)), Needs())
     for name, value in {"getuid": 4321, "getgid": 4322, "getgroups": [4400]}.items():
         monkeypatch.setattr(os, name, lambda value=value: value)
     os.chown(tmp_path, 4321, 4322)

@@ -18,7 +18,7 @@ from envbuild.workflows.load import ensure_image
 from tests.runtime.images import image_from, shell_layer, tar_of, with_libraries
 
 
-@pytest.fixture(params=["docker", "podman"])
+@pytest.fixture(params=["sandbox", "docker", "podman"])
 def run_step(request, monkeypatch):
     request.getfixturevalue(f"{request.param}_engine")
     monkeypatch.setattr(engines, "choose_builder", lambda: choose_runtime(RuntimeName(request.param)))

@@ -7,6 +7,7 @@ import subprocess
 import msgspec
 import pytest
 
+from envbuild.base.blobs import digest_of
 from envbuild.evidence.results import read_results
 from envbuild.matrix import catalogue, hosts
 from envbuild.model.image_paths import IN_IMAGE
@@ -36,6 +37,14 @@ def test_a_cpu_pass_is_reported_and_recorded(tiny, runtime):
     assert report["environment"] == "--json --cpu --soak --soak-seconds=5"
     [result] = read_results(Store(), read_layout(tiny).digest)
     assert (result.passed, result.device, result.environment) == (True, "cpu", "tiny")
+    assert report["runtime"] == result.runtime == runtime
+
+
+def test_a_result_names_the_lock_that_the_image_holds(tmp_path, sandbox_engine):
+    image = layout_of(tmp_path, check_that_prints(CPU_PASS) | {IN_IMAGE.lock: b"{}\n"})
+    _, report = envbuild_json("validate", image, "--cpu", "--runtime=sandbox")
+    [result] = read_results(Store(), report["digest"])
+    assert report["lock"] == result.lock == digest_of(b"{}\n")
 
 
 @pytest.fixture(scope="session")

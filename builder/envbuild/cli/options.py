@@ -54,5 +54,6 @@ Gpus = Annotated[
     Option("--gpus", metavar="LIST", help="Indexes or UUIDs. By default CUDA_VISIBLE_DEVICES, or else all."),
 ]
 RuntimeChoice = Annotated[
-    RuntimeName | None, Option("--runtime", help="By default, the first of these that is usable here.")
+    RuntimeName | None,
+    Option("--runtime", help="By default, the first that is usable here. `validate` tries engines first."),
 ]

@@ -141,7 +141,8 @@ def report(
     Example: envbuild report --from registry.example.org/team/envs -o site/index.html
     """
     from envbuild.evidence.status_page import write_status_page
-    from envbuild.workflows.publish import choose_repository, default_repository
+    from envbuild.workflows.inputs import default_repository
+    from envbuild.workflows.publish import choose_repository
 
     repository = choose_repository(source, "--from") if source is not None or default_repository() else None
     path, listed, warnings = write_status_page(output, envs or (), repository, force=force)

@@ -27,14 +27,19 @@ class ValidateResult(CommandResult):
     def fields_on_failure() -> Fields:
         from envbuild.check.report import nothing_ran
 
-        return nothing_ran().fields()
+        return nothing_ran().fields() | {"runtime": None, "lock": None}
 
 
 class HostResult(ValidateResult):
     done: "Validation"
 
     def fields(self) -> Fields:
-        return self.done.report.fields() | {"digest": self.done.digest, "evidence": self.done.evidence}
+        return self.done.report.fields() | {
+            "digest": self.done.digest,
+            "evidence": self.done.evidence,
+            "runtime": self.done.runtime,
+            "lock": self.done.lock,
+        }
 
 
 class DryRunResult(ValidateResult):
@@ -146,6 +151,8 @@ def _host_result(done: "Validation") -> HostResult:
     from envbuild.matrix.hosts import detect_host
 
     text = probe_table(done.report)
+    if done.runtime:
+        text += f"\nRuntime: {done.runtime}. Lock: {done.lock or 'none'}."
     # An SBOM means that the image was published, so others' results may be among these.
     if done.evidence.sbom and done.evidence.results:
         text = f"Before this run:\n{evidence_text(done.evidence.results, detect_host())}\n\n{text}"

@@ -31,6 +31,8 @@ _Object = dict[str, Any]
 
 
 class Kubernetes:
+    runtime = "kubernetes"
+
     def __init__(
         self,
         nodes: str | None,

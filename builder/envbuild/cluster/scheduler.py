@@ -41,6 +41,8 @@ class Output:
 
 
 class Scheduler(Protocol):
+    runtime: str  # What starts its jobs, as a result names it.
+
     def nodes(self) -> list[Node]:
         """Those that were chosen, with or without GPUs."""
 

@@ -36,6 +36,8 @@ class _Place:
 
 
 class Slurm:
+    runtime = "apptainer"
+
     def __init__(
         self, nodes: str | None, partition: str | None, account: str | None, gres: str | None
     ) -> None:

@@ -24,8 +24,9 @@ from envbuild.oci.store import Store
 from envbuild.registry.reference import parse_reference
 from envbuild.runtime.base import ALL_GPUS, Container
 from envbuild.runtime.choose import RuntimeName
+from envbuild.workflows.inputs import default_repository
 from envbuild.workflows.load import CPU_VARIABLES, find_source, load_target
-from envbuild.workflows.publish import default_repository
+from envbuild.workflows.needs import Needs
 from envbuild.workflows.validate import report_from
 
 # Enough to pull an image and for the probe's own time limits to fire first.
@@ -60,7 +61,7 @@ def ensure_shared_sif(target: str, *, dry_run: bool) -> NodeImage:
         name = source.environment.name if isinstance(source, Project) else "image"
         say(f"A dry run makes no image. In a real one, the path of its SIF file stands for {name}.sif.")
         return NodeImage(f"{name}.sif", name)
-    loaded = load_target(source, RuntimeName.APPTAINER)
+    loaded = load_target(source, Needs(RuntimeName.APPTAINER))
     if not loaded.name:
         raise BadInput(f"{target} was not made by envbuild, so it holds no check for the nodes to run.")
     return NodeImage(loaded.image.id, loaded.name, loaded.digest)
@@ -211,7 +212,7 @@ def _outcome(
         return Outcome(node.name, "refused", error.message)
     report = report_from(output.stdout, output.log + f"\nThe job's state: {state.detail}".encode(), options)
     if digest := output.digest or image.digest:
-        record_results(Store(), digest, report.environment or image.name, report)
+        record_results(Store(), digest, report.environment or image.name, report, runtime=scheduler.runtime)
     outcome = Outcome(node.name, "passed" if report.ok else "failed", report=report)
     # Added after the record is made, since a lost GPU says nothing about the image.
     missing = None if options.cpu else missing_gpus(node, report)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,8 +9,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
-
-import yaml
 
 from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.terminal import say
@@ -33,12 +30,12 @@ from envbuild.runtime.export import store_saved_image
 from envbuild.runtime.programs import mount_option, read_output, require_program, run_on_console
 from envbuild.runtime.rescue import rescuing
 from envbuild.runtime.user import account_mounts, groups, second_groups, warn_of_lost_groups
+from envbuild.sandbox.devices import CDI_KIND, read_cdi_specs, read_minor
 
 TRAITS = Traits("podman", needs_job_control=True, needs_lasting_folders=True)
 
 # Its own failure, and its OCI runtime's. A command may exit with these too.
 _OWN_EXIT_CODES = 125, 126
-_CDI_KIND = "nvidia.com/gpu"
 # The container's root is the caller, seen from inside. A user namespace within it gives back the caller's
 # ids. Podman's `keep-id` would do so by copying every file of the image, and needs subordinate ids.
 _AS_CALLER = """\
@@ -50,6 +47,10 @@ exec "$@"
 
 def require() -> None:
     require_program("podman")
+    try:
+        _read_info()
+    except CannotDo as error:  # As in a container, where it is installed but can make no namespace.
+        raise CannotDo(error.message, cause="engine-unavailable") from None
 
 
 def find(reference: str) -> LoadedImage | None:
@@ -184,28 +185,14 @@ def _group_options(container: Container) -> list[str]:
 def find_device(gpu: str, root: Path = Path("/")) -> str:
     """`gpu` is a UUID, or "all". Older CDI files lack UUIDs, so there the card's node finds it."""
     if gpu.startswith("GPU-") and gpu not in (nodes := dict(_read_devices(root))):
-        node = _find_node(gpu, root)
+        node = f"/dev/nvidia{read_minor(gpu, root)}"
         gpu = next((name for name, own in nodes.items() if own == [node] and name != "all"), gpu)
-    return f"{_CDI_KIND}={gpu}"
+    return f"{CDI_KIND}={gpu}"
 
 
 def _read_devices(root: Path) -> Iterator[tuple[str, list[str]]]:
     """Each name, with its nodes that are not for graphics. A MIG slice has more than its card's."""
-    for path in (*root.glob("etc/cdi/*"), *root.glob("var/run/cdi/*")):
-        with suppress(OSError, yaml.YAMLError, KeyError, TypeError):
-            if (
-                path.suffix in (".json", ".yaml")
-                and (spec := yaml.safe_load(path.read_bytes()))["kind"] == _CDI_KIND
-            ):
-                for device in spec["devices"]:
-                    nodes = (node["path"] for node in device["containerEdits"]["deviceNodes"])
-                    yield str(device["name"]), [node for node in nodes if node.startswith("/dev/nvidia")]
-
-
-def _find_node(uuid: str, root: Path) -> str | None:
-    for path in root.glob("proc/driver/nvidia/gpus/*/information"):
-        with suppress(OSError):
-            text = path.read_text(errors="replace")
-            if uuid in text and (minor := re.search(r"Device Minor:\s*(\d+)", text)):
-                return f"/dev/nvidia{minor[1]}"
-    return None
+    for spec in read_cdi_specs(root):
+        for device in spec.devices:
+            nodes = (node.path for node in device.container_edits.device_nodes)
+            yield str(device.name), [node for node in nodes if node.startswith("/dev/nvidia")]

@@ -1,23 +1,16 @@
 """`build`: locks, builds and audits an image, and delivers it to Docker, a folder or a registry."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
-
-from msgspec.structs import replace
 
 from envbuild.audit import audit_image
 from envbuild.base.blobs import key_of
-from envbuild.base.documents import Record
-from envbuild.base.errors import BadInput, Fault
+from envbuild.base.errors import BadInput
 from envbuild.base.findings import Finding, is_ok
 from envbuild.base.parallel import workers
-from envbuild.base.permissions import permissions
 from envbuild.base.terminal import say
-from envbuild.fetch.downloads import FileGone
 from envbuild.image.layer import Layer
 from envbuild.image.steps import install_steps
 from envbuild.manifest.project import Project, load_project
@@ -29,14 +22,13 @@ from envbuild.model.environment import Base
 from envbuild.model.lock import Lock
 from envbuild.oci.layout import check_layout_folder, write_layout
 from envbuild.oci.spec import Image
-from envbuild.oci.store import Store, StoreRecord
+from envbuild.oci.store import Store
 from envbuild.registry.reference import parse_repository
 from envbuild.registry.upload import Uploader
 from envbuild.workflows.engines import OnLayer, build_embedded, build_with_docker
-from envbuild.workflows.lock import ensure_lock, repin_debian
+from envbuild.workflows.inputs import LastBuild, read_last_build, record_build, using_lock
+from envbuild.workflows.lock import ensure_lock
 from envbuild.workflows.publish import AuditedImage, publish
-
-T = TypeVar("T")
 
 ENGINES = {"embedded": build_embedded, "docker": build_with_docker}
 _UPLOADS_AT_ONCE = 3
@@ -58,15 +50,6 @@ class Delivery:
     force: bool = False
 
 
-class _BuildOptions(Record, frozen=True):
-    """How a project was last built, and the image that came of it."""
-
-    engine: str
-    base: str | None
-    inputs: str
-    digest: str
-
-
 def projects_to_build(names: Sequence[str], *, everything: bool) -> list[Project]:
     if not (chosen := dict.fromkeys([*names, *(shipped() if everything else ())])):
         raise BadInput("Name an environment to build, or give --all.", "See `envbuild list`.")
@@ -82,27 +65,6 @@ def choose_delivery(
 
         load = answers()
     return Delivery(bool(load), layout, repository, force)
-
-
-def using_lock(project: Project, base: str | None, work: Callable[[Project, Lock], T]) -> T:
-    """Calls `work` with a current lock. A `base` replaces the lock's Debian, but not in the lock's file."""
-    locked = ensure_lock(project)
-    for change in locked.changes:
-        say(change)
-    for warning in locked.findings:
-        say(f"warning: {warning.message}\n  fix: {warning.fix}")
-    if base:
-        on_base = Project(replace(project.environment, base=base), project.folder)
-        return work(on_base, replace(locked.lock, base=(), debian=()))
-    try:
-        return work(project, locked.lock)
-    except FileGone as error:
-        if error.kind != "debian":
-            raise
-        if not permissions.change_locks:
-            fix = "Build once without --locked, which pins the Debian packages again, and commit the lock."
-            raise Fault(error.message, fix, cause="lock-stale") from None
-    return work(project, repin_debian(project, locked.lock))
 
 
 def build_image(
@@ -130,8 +92,8 @@ def build_image(
             absolute_base = (
                 str(Path(base).absolute()) if base and isinstance(parse_image(base), Layout) else base
             )
-            options = _BuildOptions(engine, absolute_base, _inputs(project), image.digest)
-            store.write_record(StoreRecord.BUILD_OPTIONS, _identity(project), options)
+            options = LastBuild(engine, absolute_base, _inputs(project), image.digest)
+            record_build(project, store, options)
         return Built(environment.name, image, lock, findings)
 
     return using_lock(project, base, build)
@@ -140,8 +102,8 @@ def build_image(
 def ensure_current_image(project: Project, store: Store) -> Built:
     """The image as `build` last made it, brought up to date with the same engine and base."""
     environment = project.environment
-    last = store.read_record(StoreRecord.BUILD_OPTIONS, _identity(project), _BuildOptions)
-    if not last or (last.engine == "embedded" and not last.base):
+    last = read_last_build(project, store)
+    if not last or last.is_plain:
         return build_image(project, store)
     image = store.named(environment.name)
     takes_files = environment.copy or any(step.source for step in install_steps(environment, project.folder))
@@ -151,10 +113,6 @@ def ensure_current_image(project: Project, store: Store) -> Built:
     flags = f"--engine {last.engine}" + (f" --base {last.base}" if last.base else "")
     say(f"Bringing {environment.name} up to date with {flags}, as it was last built")
     return build_image(project, store, engine=last.engine, base=last.base)
-
-
-def _identity(project: Project) -> str:
-    return key_of(project.environment.name, os.fsencode(project.folder or ""))
 
 
 def _inputs(project: Project) -> str:

@@ -6,7 +6,6 @@ import re
 
 from envbuild.base.errors import BadInput, Fault
 from envbuild.base.findings import Finding
-from envbuild.diagnose import diagnose
 from envbuild.matrix.hosts import Host
 from envbuild.runtime.base import ALL_GPUS, StartRefused
 
@@ -51,6 +50,8 @@ def _gpu_called(word: str, host: Host) -> str | None:
 
 
 def faults_in(log: bytes | bytearray, *, cpu: bool) -> list[Finding]:
+    from envbuild.diagnose import diagnose  # Slow to import, and most runs succeed.
+
     errors = (one for one in diagnose(io.BytesIO(log)) if one.severity == "error")
     return [one for one in errors if not (cpu and one.cause in _EXPECTED_ON_CPU)]
 

@@ -1,5 +1,6 @@
 """The two ways from a lock to an image: envbuild's own assembly, and `docker build` of a Dockerfile."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -21,7 +22,7 @@ from envbuild.oci.spec import Image
 from envbuild.oci.store import Store
 from envbuild.packages.entries import Entry
 from envbuild.runtime.base import STEP_SETTINGS, StepContainer, StepFailed
-from envbuild.runtime.choose import choose_builder
+from envbuild.runtime.choose import RuntimeName, choose_builder
 from envbuild.workflows.pull import fetch_image
 
 OnLayer = Callable[[int, Layer], None]
@@ -82,12 +83,12 @@ def _run_step(
 ) -> Iterator[Entry]:
     try:
         runtime = choose_builder()
-    except CannotDo:
-        message = f"Only {step.title} needs a container, and no engine answers."
-        fix = "Start Docker, set DOCKER_HOST, or install Podman. The other layers are kept."
+    except CannotDo as error:
+        message = f"Only {step.title} needs the sandbox or an engine. {error.message}"
+        fix = "Allow user namespaces, start Docker, or install Podman. The other layers are kept."
         raise CannotDo(message, fix, cause="engine-unavailable") from None
     loaded = replace(runtime.load(image, "envbuild:step"), settings=image.settings)
-    say(f"Running {step.title} in a container")
+    say(f"Running {step.title} with {runtime.TRAITS.name}")
     command = "/bin/sh", "-c", f'. {STEP_SETTINGS}/settings && exec /bin/sh -ec "$0"', step.command
     log = _StepLog()
     with store.scratch() as settings, store.scratch() as scratch:
@@ -100,7 +101,10 @@ def _run_step(
         except StepFailed as failure:
             report = report_failure("build-step", log.data.decode(errors="replace"))
             message = f"In the image, {step.title} failed with exit code {failure.exit_code}:\n{report}"
-            raise BadInput(message, "Correct it in envbuild.yaml. The steps before it are kept.") from None
+            fix = "Correct it in envbuild.yaml. The steps before it are kept."
+            if runtime.TRAITS.name == RuntimeName.SANDBOX and os.geteuid():
+                fix += " The sandbox has one user: for a step that needs more, set DOCKER_HOST to use Docker."
+            raise BadInput(message, fix) from None
 
 
 class _StepLog:

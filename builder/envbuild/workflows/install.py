@@ -13,8 +13,8 @@ from envbuild.install.state import inputs_key, read_current_result
 from envbuild.manifest.project import Project
 from envbuild.model.lock import Lock
 from envbuild.runtime.base import LoadedImage
-from envbuild.workflows.build import using_lock
 from envbuild.workflows.homes import FRAMEWORK_MODULES
+from envbuild.workflows.inputs import using_lock
 
 
 def install_project(project: Project, prefix: Path) -> tuple[Layout, list[Finding]]:

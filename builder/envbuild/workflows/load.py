@@ -1,26 +1,30 @@
-"""From a TARGET to an image that a runtime can start, and what can be asked of that image."""
+"""From a TARGET to an image that a runtime can start, and what can be asked of that image.
+
+Every `run` passes through here, so what builds, pulls or talks to an engine is imported only when it is used.
+"""
 
 import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from envbuild.base.blobs import hex_of, key_of
+from envbuild.base.blobs import digest_of, hex_of, key_of
 from envbuild.base.errors import BadInput, CannotDo, Fault
 from envbuild.base.findings import Finding
+from envbuild.base.terminal import say
 from envbuild.manifest.project import Project, load_project
 from envbuild.manifest.target import Layout, Name, ProjectFolder, Reference, SifFile, parse_target
 from envbuild.model import image_paths
-from envbuild.model.environment import Environment, parse_environment
+from envbuild.model.environment import Base, Environment, parse_environment
 from envbuild.model.image_paths import IN_IMAGE
+from envbuild.model.lock import Lock, lock_text
 from envbuild.oci.spec import Image
 from envbuild.oci.store import Store, StoreRecord
-from envbuild.runtime.apptainer import open_sif
 from envbuild.runtime.base import Container, LoadedImage, Runtime, StartRefused
-from envbuild.runtime.choose import RuntimeName, choose_runtime, find_in_engines
+from envbuild.runtime.choose import RuntimeName, choose_runtime, find_in_engines, none_usable, usable_runtimes
 from envbuild.runtime.console import Console
-from envbuild.workflows.build import ensure_current_image
-from envbuild.workflows.pull import fetch_image, fetch_published
+from envbuild.workflows.inputs import default_repository, read_last_build, using_lock
+from envbuild.workflows.needs import Needs
 
 # A target whose folder or name has been looked up.
 Source = Project | Reference | Layout | SifFile
@@ -29,6 +33,8 @@ Source = Project | Reference | Layout | SifFile
 CPU_VARIABLES = {"ENVBUILD_CPU": "1", "NVIDIA_VISIBLE_DEVICES": "void", "CUDA_VISIBLE_DEVICES": "-1"}
 CPU_VARIABLES["JAX_PLATFORMS"] = "cpu"  # Some releases stop, rather than fall back, when they find no GPU.
 
+_NOT_STARTED = 127
+_CAT_IF_THERE = '[ ! -e "$1" ] || cat "$1"'
 _BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
 
@@ -40,6 +46,7 @@ class LoadedTarget:
     image: LoadedImage
     digest: str | None  # The manifest's, where it is known.
     project: Project | None
+    lock: Lock | None = None  # Where it was made from the lock, with no image.
 
     @property
     def name(self) -> str | None:
@@ -75,35 +82,129 @@ def ensure_image(text: str, store: Store) -> Image:
         case Project():
             return _project_image(source, store)[0]
         case _:
-            return fetch_image(source, store)
+            return _fetch_image(source, store)
 
 
-def load_target(source: Source, runtime_name: RuntimeName | None) -> LoadedTarget:
-    """Pulls, builds and loads as far as is needed to start the image."""
+def load_target(source: Source, needs: Needs) -> LoadedTarget:
+    """Chooses the runtime, then pulls, builds and loads as far as is needed to start the image."""
     if isinstance(source, SifFile):
-        if runtime_name not in (None, RuntimeName.APPTAINER):
-            raise BadInput(f"Only Apptainer runs a SIF file, not {runtime_name}.")
+        if needs.runtime not in (None, RuntimeName.APPTAINER):
+            raise BadInput(f"Only Apptainer runs a SIF file, not {needs.runtime}.")
+        from envbuild.runtime.apptainer import open_sif
+
         return LoadedTarget(choose_runtime(RuntimeName.APPTAINER), open_sif(source.path), None, None)
-    runtime, store, project = choose_runtime(runtime_name), Store(), None
+    if isinstance(source, Reference) and not needs.runtime and (found := find_in_engines(source.text)):
+        engine, image = found
+        if not Store().find_manifest_digest(image.id):  # Copying it out would take longer than the run.
+            return LoadedTarget(engine, image, None, None)
+    reasons: list[CannotDo] = []
+    for runtime in usable_runtimes(needs.rank_runtimes(is_image=not isinstance(source, Project)), reasons):
+        if runtime.TRAITS.name == RuntimeName.HOST and isinstance(source, Project):
+            if not needs.runtime:
+                say("No sandbox or engine serves here, so this runs in a plain folder. --verbose says why.")
+            return _load_on_host(source, runtime)
+        is_sandbox = runtime.TRAITS.name == RuntimeName.SANDBOX
+        if is_sandbox and isinstance(source, Project) and not _needs_image(source, needs):
+            loaded = _unpack_lock(source, runtime)
+        else:
+            loaded = _load_image(source, runtime)
+        if not (is_sandbox and (problem := _check_cuda(loaded, needs.gpus))):
+            return loaded
+        if needs.runtime:
+            say(f"warning: {problem}")
+            return loaded
+        say(f"{problem} Trying the other runtimes.")
+        reasons.append(CannotDo(problem, cause="sandbox-unavailable"))
+    raise none_usable(reasons)
+
+
+def _needs_image(project: Project, needs: Needs) -> bool:
+    """Whether the environment is more than its lock and the project's files."""
+    environment, store = project.environment, Store()
+    if (
+        environment.base_kind is not Base.NONE
+        or environment.base
+        or environment.setup
+        or environment.extensions
+    ):
+        return True
+    stored, last = store.named(environment.name), read_last_build(project, store)
+    if last and (not last.is_plain or (needs.prefers_image and stored)):
+        return True
+    if project.folder:
+        return False
+    if stored:
+        return not last or last.digest != stored.digest  # It was pulled.
+    if not default_repository():
+        return False
+    from envbuild.workflows.pull import fetch_published
+
+    return bool(fetch_published(environment.name, store))
+
+
+def _unpack_lock(project: Project, runtime: Runtime) -> LoadedTarget:
+    from envbuild.runtime.sandbox import unpack_environment
+
+    image, lock = using_lock(project, None, lambda _, lock: (unpack_environment(project, lock), lock))
+    return LoadedTarget(runtime, image, None, project, lock)
+
+
+def _load_on_host(project: Project, runtime: Runtime) -> LoadedTarget:
+    from envbuild.workflows.install import load_on_host
+
+    image, lock, findings = load_on_host(project)
+    _require_passed_audit(project, findings)
+    return LoadedTarget(runtime, image, None, project, lock)
+
+
+def _load_image(source: Project | Reference | Layout, runtime: Runtime) -> LoadedTarget:
+    store, project = Store(), None
     if isinstance(source, Project):
         project, name = source, source.environment.name
         image, findings = _project_image(project, store)
-        for error in (one for one in findings if one.severity == "error"):
-            raise Fault(f"{name} fails its audit. {error.message}", error.fix, cause=error.cause)
+        _require_passed_audit(project, findings)
     elif isinstance(source, Reference) and (found := runtime.find(source.text)):
         return LoadedTarget(runtime, found, store.find_manifest_digest(found.id), None)
     else:
-        image = fetch_image(source, store)
+        image = _fetch_image(source, store)
         name = f"sha256-{hex_of(image.digest)[:12]}"  # Its own name may be that of an image built here.
     loaded = replace(runtime.load(image, image_paths.local_tag(name)), settings=image.settings)
     return LoadedTarget(runtime, loaded, image.digest, project)
 
 
+def _fetch_image(source: Reference | Layout, store: Store) -> Image:
+    from envbuild.workflows.pull import fetch_image
+
+    return fetch_image(source, store)
+
+
 def _project_image(project: Project, store: Store) -> tuple[Image, list[Finding]]:
+    from envbuild.workflows.build import ensure_current_image
+    from envbuild.workflows.pull import fetch_published
+
     if not project.folder and (published := fetch_published(project.environment.name, store)):
         return published, []
     built = ensure_current_image(project, store)
     return built.image, built.findings
+
+
+def _require_passed_audit(project: Project, findings: list[Finding]) -> None:
+    for error in (one for one in findings if one.severity == "error"):
+        raise Fault(
+            f"{project.environment.name} fails its audit. {error.message}", error.fix, cause=error.cause
+        )
+
+
+def _check_cuda(loaded: LoadedTarget, gpus: tuple[str, ...]) -> str | None:
+    from envbuild.sandbox.driver import check_cuda
+
+    def run_inside(command: tuple[str, ...]) -> int:
+        try:
+            return loaded.runtime.run(replace(bare_container(loaded, gpus), command=command), Console())
+        except StartRefused:
+            return _NOT_STARTED
+
+    return check_cuda(gpus, run_inside)
 
 
 def bare_container(loaded: LoadedTarget, gpus: tuple[str, ...]) -> Container:
@@ -111,12 +212,19 @@ def bare_container(loaded: LoadedTarget, gpus: tuple[str, ...]) -> Container:
     return Container(loaded.image.id, gpus=gpus, variables={} if gpus else CPU_VARIABLES)
 
 
-def run_script(loaded: LoadedTarget, script: str) -> str | None:
-    """What a script prints in the image alone, or None if it fails. It is cached until the next boot."""
-    key = key_of(os.fsencode(loaded.image.id), loaded.image.version, Path(_BOOT_ID).read_text(), script)
+def run_script(loaded: LoadedTarget, script: str, *paths: str) -> str | None:
+    """What a script prints in the image alone, or None if it fails. It is cached until the next boot.
+
+    Pass paths apart from the script, since the host runtime must translate them.
+    """
+    key = key_of(
+        os.fsencode(loaded.image.id), loaded.image.version, Path(_BOOT_ID).read_text(), script, paths
+    )
     if (known := (store := Store()).read_record(StoreRecord.SHELL_OUTPUT, key, str)) is not None:
         return known
-    container = replace(bare_container(loaded, ()), entry_point="sh", command=("-c", script), network="none")
+    container = replace(
+        bare_container(loaded, ()), entry_point="sh", command=("-c", script, "sh", *paths), network="none"
+    )
     if loaded.runtime.run(container, console := Console()):
         return None
     store.write_record(StoreRecord.SHELL_OUTPUT, key, output := console.stdout.decode(errors="replace"))
@@ -136,8 +244,16 @@ def read_environment(loaded: LoadedTarget) -> Environment | None:
     if loaded.project:
         return loaded.project.environment
     path = IN_IMAGE.environment
-    if not loaded.name or (text := run_script(loaded, f"[ ! -e {path} ] || cat {path}")) == "":
+    if not loaded.name or (text := run_script(loaded, _CAT_IF_THERE, path)) == "":
         return None
     if text is None:
         raise CannotDo(f"Cannot read {path} in {loaded.name}, so its checks and GPUs are not known.")
     return parse_environment(text.encode())
+
+
+def read_lock_digest(loaded: LoadedTarget) -> str | None:
+    """Of the lock's file as an image holds it. None for an image that has none."""
+    if loaded.lock:
+        return digest_of(lock_text(loaded.lock))
+    text = run_script(loaded, _CAT_IF_THERE, IN_IMAGE.lock) if loaded.name else None
+    return digest_of(text.encode()) if text else None

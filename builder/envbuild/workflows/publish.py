@@ -1,6 +1,5 @@
 """Publishes an audited image with its evidence, for `push` and `build --push`."""
 
-import os
 import posixpath
 import re
 from collections.abc import Iterator
@@ -24,6 +23,7 @@ from envbuild.oci.spec import Image
 from envbuild.registry.reference import Reference, parse_reference, parse_repository
 from envbuild.registry.transfer import send_blobs, write_manifest
 from envbuild.registry.upload import Uploader
+from envbuild.workflows.inputs import default_repository
 
 # A value that begins with $ is the name of a variable, and no secret.
 _SECRET_IN_ADDRESS = re.compile(
@@ -60,10 +60,6 @@ class Published:
     reference: Reference | None  # None if the terms left the image out.
     findings: tuple[Finding, ...]
     evidence: Evidence | None = None
-
-
-def default_repository() -> str | None:
-    return os.environ.get("ENVBUILD_REGISTRY", "").strip() or None
 
 
 def choose_repository(given: str | None, option: str) -> str:

@@ -27,7 +27,8 @@ from envbuild.registry.reference import parse_repository
 from envbuild.registry.transfer import pull
 from envbuild.runtime.apptainer import is_own_sif, write_sif
 from envbuild.runtime.choose import find_in_engines
-from envbuild.workflows.publish import default_repository, locate
+from envbuild.workflows.inputs import default_repository
+from envbuild.workflows.publish import locate
 
 
 @dataclass(frozen=True)

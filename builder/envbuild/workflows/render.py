@@ -7,7 +7,7 @@ from envbuild.image.dockerfile import write_context
 from envbuild.manifest.project import Project
 from envbuild.model.lock import Lock
 from envbuild.oci.store import Store
-from envbuild.workflows.build import using_lock
+from envbuild.workflows.inputs import using_lock
 
 
 def render_context(project: Project, folder: Path, base: str | None, *, force: bool = False) -> None:

@@ -14,7 +14,6 @@ from envbuild.base.errors import Fault
 from envbuild.base.findings import Finding, finding
 from envbuild.base.http import ca_bundle, ca_variables, proxy_variables
 from envbuild.base.terminal import say
-from envbuild.init.drift import manifest_changes
 from envbuild.manifest.project import Project
 from envbuild.matrix import hosts
 from envbuild.matrix.fit import fit
@@ -37,6 +36,7 @@ from envbuild.workflows.load import (
     run_script,
     shares_kernel,
 )
+from envbuild.workflows.needs import Needs
 
 _CA_BUNDLE = "/etc/ssl/host-ca-bundle.crt"
 _COMPAT = "/var/local/cuda-compat"
@@ -64,9 +64,15 @@ def run(target: str, options: RunOptions, runtime: RuntimeName | None) -> tuple[
     compat = None
     if project:
         compat = _check_fit(project.environment, host, options)  # Before minutes go into a build.
+    if project and project.folder:
+        from envbuild.init.drift import manifest_changes
+
         for change in manifest_changes(project):
             say(f"warning: {change}")
-    loaded = load_target(source, runtime)
+    loaded = load_target(source, Needs(runtime, gpus, options.mounts, options.ports, options.network))
+    for mount in options.mounts:
+        if mount.read_only and loaded.runtime.TRAITS.name == RuntimeName.HOST:
+            say(f"warning: On the host nothing is mounted, so {mount.source} stays writable.")
     environment = read_environment(loaded)
     if environment and not project:
         compat = _check_fit(environment, host, options)
@@ -124,7 +130,7 @@ def _warning_of_installs(loaded: LoadedTarget, environment: Environment | None, 
 
     def warn(own: dict[str, str]) -> None:
         site = IN_IMAGE.site_packages(environment.python)
-        names = (run_script(loaded, f"ls {site}") or "").split() if own else []
+        names = (run_script(loaded, 'ls "$1"', site) or "").split() if own else []
         if message := homes.describe_differences(own, homes.versions_in(names), home):
             say(f"warning: {message}")
 

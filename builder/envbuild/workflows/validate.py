@@ -22,7 +22,15 @@ from envbuild.runtime.base import Container, Mount, StartRefused
 from envbuild.runtime.choose import RuntimeName
 from envbuild.runtime.console import Console
 from envbuild.workflows import containers
-from envbuild.workflows.load import LoadedTarget, bare_container, find_source, load_target, read_environment
+from envbuild.workflows.load import (
+    LoadedTarget,
+    bare_container,
+    find_source,
+    load_target,
+    read_environment,
+    read_lock_digest,
+)
+from envbuild.workflows.needs import Needs
 from envbuild.workflows.workspace import as_caller, with_plain_sources
 
 
@@ -31,20 +39,22 @@ class Validation:
     report: ProbeReport
     digest: str | None = None  # Of the image's manifest, where it is known.
     evidence: Evidence = field(default_factory=Evidence)  # As it stood before this run.
+    runtime: str | None = None
+    lock: str | None = None  # The digest of the lock's file.
 
 
 def validate(target: str, options: ProbeOptions, runtime: RuntimeName | None, gpus: str | None) -> Validation:
     source = find_source(target, runtime)
     try:
         chosen = () if options.cpu else containers.choose_gpus(gpus, hosts.detect_host())
-        loaded = load_target(source, runtime)
+        loaded = load_target(source, Needs(runtime, chosen, prefers_image=True))
     except Fault as fault:
         return Validation(nothing_ran(finding(fault.cause, fault.message, fault.fix)))
     container = replace(bare_container(loaded, chosen), network="none")
     say(f"Checking {loaded.name or target} on the {'CPU' if options.cpu else 'GPU'}")
-    environment, project = None, loaded.project
+    environment, lock, project = None, None, loaded.project
     try:
-        environment = read_environment(loaded)
+        environment, lock = read_environment(loaded), read_lock_digest(loaded)
         report = _probe(loaded, container, options)
     except StartRefused as refusal:
         report = nothing_ran(*containers.faults_behind(refusal))
@@ -55,11 +65,10 @@ def validate(target: str, options: ProbeOptions, runtime: RuntimeName | None, gp
         else:
             container = replace(container, folder=image_paths.WORKDIR)
             report = about_image = _with_own_checks(report, loaded, container, environment.checks)
-    if not loaded.digest:
-        return Validation(report)
-    evidence = read_evidence(store := Store(), loaded.digest)
-    record_results(store, loaded.digest, loaded.name or "other", about_image)
-    return Validation(report, loaded.digest, evidence)
+    store, used = Store(), loaded.runtime.TRAITS.name
+    evidence = read_evidence(store, loaded.digest) if loaded.digest else Evidence()
+    record_results(store, loaded.digest, loaded.name or "other", about_image, runtime=used, lock=lock)
+    return Validation(report, loaded.digest, evidence, used, lock)
 
 
 def report_from(stdout: str, log: bytes | bytearray, options: ProbeOptions) -> ProbeReport:

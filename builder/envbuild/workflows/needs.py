@@ -1,0 +1,48 @@
+"""What a command asks of its runtime, and so which runtimes to try for it."""
+
+from dataclasses import dataclass
+
+from envbuild.base.errors import BadInput
+from envbuild.runtime.base import Mount, Port
+from envbuild.runtime.choose import CONTAINER_RUNTIMES, ENGINES_FIRST, RuntimeName, unless_docker_host
+
+
+@dataclass(frozen=True)
+class Needs:
+    runtime: RuntimeName | None = None  # --runtime.
+    gpus: tuple[str, ...] = ()
+    mounts: tuple[Mount, ...] = ()
+    ports: tuple[Port, ...] = ()
+    network: str | None = None
+    # The result should be evidence about an image: engines come first, and an image that was built is used.
+    prefers_image: bool = False
+
+    def rank_runtimes(self, *, is_image: bool) -> list[RuntimeName]:
+        """Best first. Raises BadInput if the runtime that was asked for cannot do what else was."""
+        if self.runtime:
+            if obstacle := self._obstacle(self.runtime, is_image):
+                raise BadInput(
+                    f"--runtime {self.runtime} cannot {obstacle}.", "Choose another, or leave it out."
+                )
+            return [self.runtime]
+        order = ENGINES_FIRST if self.prefers_image or self.ports else RuntimeName
+        return unless_docker_host(name for name in order if not self._obstacle(name, is_image))
+
+    def _obstacle(self, name: RuntimeName, is_image: bool) -> str | None:
+        if name in CONTAINER_RUNTIMES:
+            return None
+        if self.network not in (None, "host", "none"):
+            return f"join the network {self.network}"
+        for port in self.ports:
+            if port.inside != port.outside:
+                return f"turn port {port.inside} into {port.outside}, since it uses the host's network"
+        if name is not RuntimeName.HOST:
+            return None
+        if is_image:
+            return "run an image, but only an environment or a project"
+        if self.network == "none":
+            return "take the network away"
+        for mount in self.mounts:
+            if str(mount.source) != mount.target:
+                return f"show {mount.source} at {mount.target}"
+        return None
