@@ -20,16 +20,6 @@ class InstallResult(CommandResult):
     def fields_on_failure() -> Fields:
         return dict.fromkeys(("name", "prefix", "python"))
 
-    def text(self) -> str:
-        if not is_ok(self.findings):
-            return f"{self.name} is in {self.prefix}, but fails its audit."
-        programs = shlex.quote(f"{self.prefix}/bin")
-        return (
-            f"Installed {self.name} in {self.prefix}\n"
-            f"  Check it:  {programs}/envbuild-check\n"
-            f"  Use it:    {programs}/python, or . {programs}/activate"
-        )
-
 
 def install(
     env: Env,
@@ -47,4 +37,12 @@ def install(
 
     project = load_project(env)
     layout, findings = install_project(project, prefix)
-    return InstallResult(project.environment.name, str(layout.prefix), layout.python, findings=findings)
+    name, programs = project.environment.name, shlex.quote(f"{layout.prefix}/bin")
+    text = (
+        f"Installed {name} in {layout.prefix}\n"
+        f"  Check it:  {programs}/envbuild-check\n"
+        f"  Use it:    {programs}/python, or . {programs}/activate"
+        if is_ok(findings)
+        else f"{name} is in {layout.prefix}, but fails its audit."
+    )
+    return InstallResult(name, str(layout.prefix), layout.python, text=text, findings=findings)
