@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from envbuild.base.http import ca_bundle
+from envbuild.base.network import ca_bundle
 from tests.building.test_build import digest
 from tests.support.cli import causes_in, envbuild_json
 from tests.support.published import crane

@@ -37,6 +37,19 @@ class CannotDo(EnvbuildError):
     cause = "work-failed"
 
 
+class FileGone(CannotDo):
+    """The source answers, but no longer has a locked file."""
+
+    cause = "source-unreachable"
+
+    def __init__(self, kind: str, filename: str, source: str) -> None:
+        super().__init__(
+            f"{filename} is no longer on {'Debian' if kind == 'debian' else source}.",
+            "Check the mirror settings, or move on with `envbuild lock --upgrade`.",
+        )
+        self.kind = kind
+
+
 def did_you_mean(typed: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest spellings, or "" when nothing is near."""
     from difflib import get_close_matches

@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from envbuild.base import http
 from envbuild.base.blobs import Blobs, HomeBlobs, RecordKind, exclusive_access
-from envbuild.base.errors import BadInput, CannotDo
+from envbuild.base.errors import BadInput, CannotDo, FileGone
 from envbuild.base.files import delete, find_named
 from envbuild.base.parallel import workers
 from envbuild.base.paths import cache_home
@@ -44,19 +44,6 @@ _FOLDERS = {
     "uv": r"[a-z-]+-v[0-9]+/|\.tmp\w{6}/?|\.lock|\.gitignore|CACHEDIR\.TAG",
     "conda-index": r"[0-9a-f]{8,}\.(json|info\.json|lock|shards-cache-v[0-9]+)|shards-v[0-9]+/|\.tmp\w{6}",
 }
-
-
-class FileGone(CannotDo):
-    """The source answers, but no longer has a locked file."""
-
-    cause = "source-unreachable"
-
-    def __init__(self, kind: Kind, package: Package) -> None:
-        super().__init__(
-            f"{package.filename} is no longer on {'Debian' if kind == 'debian' else package.source}.",
-            "Check the mirror settings, or move on with `envbuild lock --upgrade`.",
-        )
-        self.kind = kind
 
 
 @dataclass(frozen=True)
@@ -134,7 +121,7 @@ class Downloads(HomeBlobs):
             except http.FAILURES as error:
                 if http.status_of(error) not in (404, 410):
                     raise http.unreachable(package.filename, url, error) from None
-        raise FileGone(kind, package)
+        raise FileGone(kind, package.filename, package.source)
 
     def _addresses(self, kind: Kind, package: Package) -> Iterator[str]:
         yield self.find_url(kind, package)
@@ -159,7 +146,7 @@ class Downloads(HomeBlobs):
             declared.get(package.source) or mirrors.pypi(), package.name, package.filename
         ):
             return url
-        raise FileGone(kind, package)
+        raise FileGone(kind, package.filename, package.source)
 
 
 def cache_folder() -> Path:

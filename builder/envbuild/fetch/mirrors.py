@@ -15,7 +15,7 @@ from urllib.parse import quote, urljoin, urlsplit
 import yaml
 from platformdirs import site_config_dir, user_config_path
 
-from envbuild.base import http
+from envbuild.base import network
 from envbuild.base.documents import read_text
 from envbuild.base.errors import BadInput
 from envbuild.base.files import write_whole
@@ -148,14 +148,14 @@ def _apt_archives() -> dict[str, str]:
 def write_step_settings(environment: Environment, command: str, folder: Path, mount: str) -> None:
     """Writes `settings`, a shell script, and the files that it names. The step sees `folder` at `mount`."""
     indexes = [pypi(), *map(index_url, environment.indexes)]
-    variables = http.proxy_variables() | {
+    variables = network.proxy_variables() | {
         "PIP_INDEX_URL": indexes[0],
         "PIP_EXTRA_INDEX_URL": " ".join(indexes[1:]),
         "PIP_NO_CACHE_DIR": "1",
     }
-    if bundle := http.ca_bundle():
+    if bundle := network.ca_bundle():
         shutil.copyfile(bundle, folder / "ca.pem")
-        variables |= http.ca_variables(f"{mount}/ca.pem")
+        variables |= network.ca_variables(f"{mount}/ca.pem")
     hosts = {urlsplit(index).hostname or "" for index in indexes}
     hosts |= set(re.findall(r"https?://(?:[^/\s]*@)?([\w.-]+)", command.lower()))
     if not permissions.trust_project:

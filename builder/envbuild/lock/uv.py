@@ -14,7 +14,7 @@ import tomli_w
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from envbuild.base import http
+from envbuild.base import network
 from envbuild.base.errors import BadInput
 from envbuild.base.process import excerpt_of, report_failure, run_program
 from envbuild.fetch import mirrors
@@ -107,7 +107,7 @@ def run_uv(
     variables = {
         name: value for name, value in os.environ.items() if name in _PASSED_ON or name.startswith("GIT_")
     }
-    variables |= http.proxy_variables() | {
+    variables |= network.proxy_variables() | {
         "PATH": os.environ.get("PATH", os.defpath),
         "LANG": "C.UTF-8",
         "GIT_TERMINAL_PROMPT": "0",
@@ -119,7 +119,7 @@ def run_uv(
         "UV_PYTHON_DOWNLOADS": "never",
         "UV_NO_WRAP": "1",
     }
-    if bundle := http.ca_bundle():
+    if bundle := network.ca_bundle():
         variables["SSL_CERT_FILE"] = bundle
     for index in indexes:
         if login := mirrors.index_login(index):

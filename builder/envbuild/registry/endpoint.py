@@ -13,7 +13,7 @@ import msgspec
 import requests
 from requests.utils import DEFAULT_CA_BUNDLE_PATH
 
-from envbuild.base import http
+from envbuild.base import http, network
 from envbuild.base.blobs import digest_of, hex_of
 from envbuild.base.errors import CannotDo
 from envbuild.base.files import write_whole
@@ -83,9 +83,9 @@ class Endpoint:
         roots = [top / engine for top in (configuration, Path("/etc")) for engine in ("docker", "containers")]
         folders = [root / "certs.d" / self.host for root in (docker_folder(), *roots)]
         files = [file for one in folders if os.access(one, os.R_OK) for file in sorted(one.iterdir())]
-        options: dict[str, Any] = {"verify": http.ca_bundle() or True}
+        options: dict[str, Any] = {"verify": network.ca_bundle() or True}
         if authorities := [file for file in files if file.suffix == ".crt"]:
-            options["verify"] = _bundle([Path(http.ca_bundle() or DEFAULT_CA_BUNDLE_PATH), *authorities])
+            options["verify"] = _bundle([Path(network.ca_bundle() or DEFAULT_CA_BUNDLE_PATH), *authorities])
         if client := next((file for file in files if file.suffix == ".cert"), None):
             options["cert"] = str(client), str(client.with_suffix(".key"))
         return options

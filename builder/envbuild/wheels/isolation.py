@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from subprocess import CompletedProcess
 
-from envbuild.base import http
+from envbuild.base import network
 from envbuild.base.errors import BadInput, CannotDo
 from envbuild.base.parallel import once
 from envbuild.base.paths import cache_home, data_home
@@ -64,9 +64,9 @@ def run_untrusted(job: UntrustedCommand) -> CompletedProcess[str]:
         folder.mkdir(exist_ok=True)
         variables[name] = str(folder)
     if job.network or not isolated:
-        variables |= {name: without_credentials(value) for name, value in http.proxy_variables().items()}
-        if (bundle := http.ca_bundle()) and os.path.isfile(bundle):
-            variables |= http.ca_variables(bundle := os.path.realpath(bundle))
+        variables |= {name: without_credentials(value) for name, value in network.proxy_variables().items()}
+        if (bundle := network.ca_bundle()) and os.path.isfile(bundle):
+            variables |= network.ca_variables(bundle := os.path.realpath(bundle))
             job = replace(job, readable=(*job.readable, Path(bundle)))
     job = replace(job, variables=variables | dict(job.variables), folder=job.folder or job.scratch)
     if isolated:

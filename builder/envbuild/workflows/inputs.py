@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from envbuild.base.blobs import key_of
 from envbuild.base.documents import Record
-from envbuild.base.errors import Fault
+from envbuild.base.errors import Fault, FileGone
 from envbuild.base.permissions import permissions
 from envbuild.base.terminal import say
-from envbuild.fetch.downloads import FileGone
 from envbuild.manifest.project import Project
 from envbuild.model.lock import Lock
 from envbuild.oci.store import Store, StoreRecord

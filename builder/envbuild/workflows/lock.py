@@ -1,4 +1,7 @@
-"""Finds the lock of a project, and solves again only the parts whose requirements have changed."""
+"""Finds the lock of a project, and solves again only the parts whose requirements have changed.
+
+Every `run` comes here, so what solves or downloads is imported only where it is needed.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -13,17 +16,13 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion
 
-from envbuild.base import http
 from envbuild.base.blobs import key_of
-from envbuild.base.errors import BadInput, Fault
+from envbuild.base.errors import BadInput, Fault, FileGone
 from envbuild.base.files import write_whole
 from envbuild.base.findings import Finding, finding
-from envbuild.base.parallel import workers
 from envbuild.base.paths import IMAGES, cache_home
 from envbuild.base.permissions import permissions
 from envbuild.base.terminal import say
-from envbuild.fetch import mirrors
-from envbuild.fetch.downloads import CONNECTIONS, Downloads, FileGone, Origins
 from envbuild.manifest.project import Project
 from envbuild.matrix.base_system import base_system, glibc_of
 from envbuild.model.environment import Base, Environment
@@ -148,6 +147,8 @@ def solve(environment: Environment, old: Lock | None, *, reuse_shipped: bool = T
 
     With `reuse_shipped`, a part comes from a shipped lock with the same inputs, so that they share layers.
     """
+    from envbuild.fetch.downloads import Downloads, Origins
+
     wanted, downloads = Inputs.of(environment), Downloads(Origins.of(environment))
     lock = Lock(1, str(wanted), as_of=environment.as_of)
     if environment.base_kind is Base.FRAMEWORK:
@@ -221,6 +222,9 @@ def _read_shipped_versions(environment: Environment) -> tuple[Package, ...]:
 
 
 def _date_warnings(environment: Environment, lock: Lock) -> tuple[Finding, ...]:
+    from envbuild.base import http
+    from envbuild.fetch import mirrors
+
     if lock.as_of or not lock.pip:
         return ()
     message = (
@@ -258,6 +262,7 @@ def _conda_python_packages(conda: tuple[Package, ...]) -> list[Package]:
 
 def _read_conda_distributions(conda: tuple[Package, ...]) -> dict[str, str]:
     """The versions of the Python distributions that conda's packages install."""
+    from envbuild.fetch.downloads import Downloads
     from envbuild.packages.conda import conda_info
 
     packages, found = _conda_python_packages(conda), dict[str, str]()
@@ -271,6 +276,7 @@ def _debian_gaps(environment: Environment, lock: Lock) -> list[str]:
     missing = {*base_system().packages, *environment.debian} - {one.name for one in packages}
     if not missing or environment.base_kind is not Base.NONE:
         return []
+    from envbuild.fetch.downloads import Downloads
     from envbuild.packages.deb import control_fields, deb_control
 
     for package, archive in zip(packages, Downloads().fetch_all("debian", packages), strict=True):
@@ -308,6 +314,9 @@ def _is_met(requirement: Requirement, versions: dict[str, str]) -> bool:
 
 
 def find_vanished_files(project: Project, lock: Lock) -> list[Finding]:
+    from envbuild.base.parallel import workers
+    from envbuild.fetch.downloads import CONNECTIONS, Downloads, Origins
+
     downloads = Downloads(Origins.of(project.environment))
 
     def check(item: tuple[Kind, Package]) -> Finding | None:

@@ -12,7 +12,7 @@ import msgspec
 
 from envbuild.base.errors import Fault
 from envbuild.base.findings import Finding, finding
-from envbuild.base.http import ca_bundle, ca_variables, proxy_variables
+from envbuild.base.network import ca_bundle, ca_variables, proxy_variables
 from envbuild.base.terminal import say
 from envbuild.manifest.project import Project
 from envbuild.matrix import hosts

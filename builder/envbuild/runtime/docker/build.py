@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from envbuild.base.http import proxy_variables
+from envbuild.base.network import proxy_variables
 from envbuild.base.process import log_output, report_failure
 from envbuild.base.terminal import progress, say
 from envbuild.packages.entries import chunks_of
