@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from tempfile import TemporaryFile
 from typing import Any
 
 _PR_SET_CHILD_SUBREAPER = 36
@@ -51,7 +52,7 @@ class SandboxProcess(subprocess.Popen[bytes]):
         self._held = ExitStack()
         with ExitStack() as starting:
             with ExitStack() as theirs:
-                listed = theirs.enter_context(open(os.memfd_create("options"), "w+b"))
+                listed = theirs.enter_context(TemporaryFile())
                 listed.write(b"".join(os.fsencode(option) + b"\0" for option in ("--clearenv", *options)))
                 listed.seek(0)
                 info, info_end = _pipe(starting, theirs)
