@@ -41,7 +41,7 @@ COMMANDS: dict[str, Callable[..., CommandResult]] = {
     "prune": build.prune,
 }
 # With neither a sandbox nor an engine, only these run the build code of a source-only package.
-RUN_UNISOLATED = {"build", "install", "lock", "run"}
+RUN_UNISOLATED = {"build", "install", "lock", "run", "validate"}
 
 app = typer.Typer(
     no_args_is_help=True,

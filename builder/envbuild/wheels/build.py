@@ -1,5 +1,6 @@
 """Builds the wheels of source-only packages, once, with the image's Python and never the host's compiler."""
 
+import json
 import os
 import shlex
 import shutil
@@ -34,7 +35,7 @@ from envbuild.wheels.compilers import fetch_compilers, wheel_key
 from envbuild.wheels.isolation import UntrustedCommand, require_isolation, run_untrusted
 
 T = TypeVar("T")
-Hook = Literal["requires", "metadata", "wheel"]
+Hook = Literal["metadata", "wheel"]
 
 _CALL_BACKEND = Path(__file__).with_name("call_backend.py")
 _FIX = (
@@ -178,19 +179,18 @@ class _Build:
         build_system = _read_build_system(tree, self.package.name)
         variables = {"SOURCE_DATE_EPOCH": str(MTIME), "PYTHONHASHSEED": "0"} | compilers
 
-        def call(hook: Hook) -> None:
+        def call(installed: list[str] | None) -> None:
             script = scratch / "venv/bin/python", _CALL_BACKEND
-            arguments = tree, build_system.build_backend, hook, output, *build_system.backend_path
-            self._execute([*script, *arguments], scratch, variables)
+            arguments = tree, build_system.build_backend, hook, output, json.dumps(installed)
+            self._execute([*script, *arguments, *build_system.backend_path], scratch, variables)
             _check_output(self.package, output)
 
         requires = [*build_system.requires, *helpers]
         self._install(requires, scratch)
-        call("requires")
-        asked = msgspec.json.decode((output / "requires.json").read_bytes(), type=list[str])
-        if more := [text for text in asked if text not in (*requires, *base_system().pip)]:
+        call([*requires, *base_system().pip])
+        if more := msgspec.json.decode((output / "requires.json").read_bytes(), type=list[str]):
             self._install([*requires, *more], scratch)
-        call(hook)
+            call(None)
         return output
 
     def _install(self, requires: Sequence[str], scratch: Path) -> None:
