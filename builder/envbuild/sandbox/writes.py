@@ -7,7 +7,7 @@ folders is moved aside, so that it never overrides the lock.
 import fcntl
 import os
 import shlex
-import shutil
+import subprocess
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -17,8 +17,8 @@ from pathlib import Path, PurePosixPath
 from envbuild.base.terminal import say
 
 _PENDING = ".pending-sandbox"
-_NEVER_LASTING = {"dev", "proc", "sys", "run", "tmp", "var"}
 _PATHS_NAMED = 4
+_NEVER_LASTING = {"dev", "proc", "sys", "run", "tmp", "var"}
 
 
 @dataclass(frozen=True)
@@ -73,22 +73,27 @@ class KeptWrites:
 
     def _keep(self, folder: Path, mounts: bytes, who: str) -> None:
         upper, aside = folder / "upper", self.rescued / folder.name
+        points = set(map(os.fsdecode, mounts.split(b"\0")))
         if upper.exists():
-            remove_mount_points(upper, map(os.fsdecode, mounts.split(b"\0")))
-            lasting = [f"/{path.name}" for path in sorted(upper.iterdir()) if self._make_lasting(path)]
-            if lasting:
+            made = (
+                path for path in sorted(upper.iterdir()) if _is_the_commands(path, f"/{path.name}", points)
+            )
+            if lasting := [f"/{path.name}" for path in made if self._make_lasting(path)]:
                 where = f"On this host, look in {self.outside}"
-                say(f"envbuild: The next run finds {_listed(lasting)} in the same place. {where}")
-            if written := sorted(self._find_written(upper, "")):
+                say(f"envbuild: The next run finds {listed(lasting)} in the same place. {where}")
+            if written := sorted(set(self._find_written(upper, "", points))):
+                remove_mount_points(upper, points)
                 upper.rename(aside)
-                say(
-                    f"envbuild: {who} wrote outside its mounts, to {_listed(written)}. "
-                    f"That is kept in {aside}\n"
-                    f"  To see it in the next run: -v {shlex.quote(f'{aside}{written[0]}:{written[0]}')}"
-                )
-        with suppress(FileNotFoundError):
-            (folder / "work/work").chmod(0o700)  # The kernel makes it with no rights at all.
-        shutil.rmtree(folder, ignore_errors=True)
+                report_rescue(who, written, aside)
+        # Deleting waits for the disk, which is being synced just now, so it is left to a bystander.
+        finished = folder.rename(folder.with_name(f".{folder.name}"))
+        subprocess.Popen(
+            ["/bin/sh", "-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', finished],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
     def _make_lasting(self, path: Path) -> bool:
         """Not if another run has taken the name meanwhile. It is then moved aside with the rest."""
@@ -99,16 +104,26 @@ class KeptWrites:
                 return True
         return False
 
-    def _find_written(self, upper: Path, inside: str) -> Iterator[str]:
+    def _find_written(self, upper: Path, inside: str, points: set[str]) -> Iterator[str]:
         """The fewest paths that cover every new or changed file. Deletions and bytecode do not count."""
         for one in os.scandir(f"{upper}{inside}"):
             path = f"{inside}/{one.name}"
             if one.is_dir(follow_symlinks=False) and one.name != "__pycache__":
-                os.chmod(one.path, one.stat().st_mode | 0o700)
-                found = list(self._find_written(upper, path))
+                if not os.access(one.path, os.R_OK | os.X_OK):
+                    os.chmod(one.path, 0o700)
+                found = list(self._find_written(upper, path, points))
                 yield from found if os.path.lexists(f"{self.root}{path}") else [path] * bool(found)
-            elif one.is_symlink() or one.is_file():
+            elif (one.is_symlink() or one.is_file()) and path not in points:
                 yield path
+
+
+def _is_the_commands(place: Path, path: str, points: set[str]) -> bool:
+    """False if it holds nothing but the empty files and folders that bubblewrap made to mount on."""
+    if not any(point.startswith(f"{path}/") for point in points):
+        return path not in points
+    return place.is_symlink() or any(
+        _is_the_commands(one, f"{path}/{one.name}", points) for one in place.iterdir()
+    )
 
 
 def remove_mount_points(upper: Path, targets: Iterable[str]) -> None:
@@ -125,6 +140,14 @@ def remove_mount_points(upper: Path, targets: Iterable[str]) -> None:
                     path.rmdir()
 
 
-def _listed(paths: list[str]) -> str:
+def report_rescue(who: str, paths: list[str], destination: Path) -> None:
+    """The engines say it in the same words."""
+    say(
+        f"envbuild: {who} wrote outside its mounts, to {listed(paths)}. That is kept in {destination}\n"
+        f"  To see it in the next run: -v {shlex.quote(f'{destination}{paths[0]}:{paths[0]}')}"
+    )
+
+
+def listed(paths: list[str]) -> str:
     more = len(paths) - _PATHS_NAMED
     return ", ".join(paths[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
