@@ -50,8 +50,8 @@ def run_program(
     with ExitStack() as stack:
         source = subprocess.DEVNULL
         if stdin is not None:
-            # A file in memory, so that a program that prints before it reads cannot block on us.
-            stack.callback(os.close, source := os.memfd_create("stdin"))
+            # A file, so that a program that prints before it reads cannot block on us.
+            source = stack.enter_context(tempfile.TemporaryFile()).fileno()
             os.pwrite(source, stdin.encode(), 0)
         stderr = subprocess.STDOUT if merge_stderr else subprocess.PIPE
         process = subprocess.Popen(

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from subprocess import CompletedProcess
+from tempfile import TemporaryFile
 
 from envbuild.base import network
 from envbuild.base.errors import BadInput, CannotDo
@@ -136,7 +137,7 @@ def _run_in_sandbox(bubblewrap: tuple[str, ...], job: UntrustedCommand) -> Compl
         options += "--setenv", name, value
     if any("\0" in option for option in options):  # It would end the option, and start another.
         raise BadInput(f"A variable of {job.owner} holds a NUL character.")
-    with open(os.memfd_create("options"), "wb") as file:  # Unlike arguments, `ps` does not show it.
+    with TemporaryFile() as file:  # Unlike arguments, `ps` does not show it.
         os.pwrite(file.fileno(), b"".join(os.fsencode(option) + b"\0" for option in options), 0)
         command = [*bubblewrap, "--args", str(file.fileno()), "--", *job.command]
         return run_program(command, env={}, merge_stderr=True, umask=0o022, pass_fds=[file.fileno()])
