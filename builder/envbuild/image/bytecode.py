@@ -7,6 +7,7 @@ import tarfile
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from envbuild.base.errors import CannotDo
 from envbuild.packages.entries import MTIME, Entry, file
@@ -54,8 +55,8 @@ def _is_importable(entry: Entry) -> bool:
 
 
 def _compile(interpreter: Callable[[], Path], sources: dict[str, bytes], tag: str) -> list[Entry]:
-    # Files in memory, as `subprocess` would feed a pipe 4 kB at a time.
-    with open(os.memfd_create("sources"), "w+b") as request, open(os.memfd_create("code"), "w+b") as answer:
+    # Files, as `subprocess` would feed a pipe 4 kB at a time.
+    with TemporaryFile() as request, TemporaryFile() as answer:
         for path, source in sources.items():
             name = os.fsencode(path)
             request.write(b"%d %d\n%s%s" % (len(name), len(source), name, source))
