@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from envbuild.base.errors import CannotDo
+from envbuild.base.permissions import permissions
 from envbuild.install import files, host
 from envbuild.manifest.project import load_project
 from envbuild.packages.entries import MTIME
@@ -243,6 +244,7 @@ def test_the_audit_fails_a_folder_whose_cudnn_cannot_load(project, mirror, tmp_p
 
 def test_setup_runs_once_away_from_the_home_and_is_taken_back(project, tmp_path, monkeypatch):
     monkeypatch.setenv("SECRET", "secret")
+    monkeypatch.setattr(permissions, "run_unisolated", True)  # As the command does. The mirror has no sandbox.
     (project / "data.txt").write_text("data\n")
     patch = f"echo patched >> /{LOCKED}/helper.py"
     setup = ["mkdir out", 'echo "${SECRET:-none} $HOME" | cat data.txt - > out/result', patch]
@@ -260,5 +262,6 @@ def test_setup_runs_once_away_from_the_home_and_is_taken_back(project, tmp_path,
     (project / "envbuild.yaml").write_text(MANIFEST + "setup: [echo broken; exit 7]\n")
     done = envbuild("install", project, "--prefix", prefix)
     assert done.returncode == 2 and "exit code 7:\nbroken" in done.stderr
+    assert "set-up command 1 of made-up runs as you, with a scratch home" in done.stderr
     assert "patched" not in (prefix / LOCKED / "helper.py").read_text()
     assert not (prefix / "workspace/out").exists() and not (prefix / "set-aside").exists()
