@@ -17,7 +17,9 @@ def test_a_command_has_the_callers_folder_the_variables_and_a_lasting_home(made_
     script += '; echo run >> ~/log; touch "$PYTHONUSERBASE/installed"; exit 5'
     done = envbuild(*on_host(made_up_project, script), cwd=made_up_project, env={"PYTHONPATH": "/mine"})
     (folder,) = envbuild_home.glob("folders/*/")
-    assert (done.returncode, done.stdout) == (5, f"{made_up_project} 1 none {folder}/bin/python\n"), done.stderr
+    assert (done.returncode, done.stdout) == (5, f"{made_up_project} 1 none {folder}/bin/python\n"), (
+        done.stderr
+    )
 
     (folder / "opt/env/lib/libcudnn.so.7").unlink()
     done = envbuild(*on_host(made_up_project, 'cat ~/log "$PYTHONUSERBASE/installed"'), cwd=made_up_project)
@@ -29,7 +31,9 @@ def test_a_folder_in_use_is_neither_changed_nor_pruned(made_up_project, mirror, 
     mirror.add_wheel("extra", "1")
     prefix = 'echo "$ENVBUILD_PREFIX"'
     command = [*ENVBUILD, *on_host(made_up_project, f"{prefix}; read -r _")]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=made_up_project) as first:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=made_up_project
+    ) as first:
         busy = Path(os.fsdecode(first.stdout.readline().strip()))
         (made_up_project / "envbuild.yaml").write_text(MANIFEST + "pip: [extra]\n")
         spare = Path(envbuild(*on_host(made_up_project, prefix), cwd=made_up_project).stdout.strip())

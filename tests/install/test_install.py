@@ -244,7 +244,9 @@ def test_the_audit_fails_a_folder_whose_cudnn_cannot_load(project, mirror, tmp_p
 
 def test_setup_runs_once_away_from_the_home_and_is_taken_back(project, tmp_path, monkeypatch):
     monkeypatch.setenv("SECRET", "secret")
-    monkeypatch.setattr(permissions, "run_unisolated", True)  # As the command does. The mirror has no sandbox.
+    monkeypatch.setattr(
+        permissions, "run_unisolated", True
+    )  # As the command does. The mirror has no sandbox.
     (project / "data.txt").write_text("data\n")
     patch = f"echo patched >> /{LOCKED}/helper.py"
     setup = ["mkdir out", 'echo "${SECRET:-none} $HOME" | cat data.txt - > out/result', patch]

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import envbuild as package
+from envbuild.base.http import ca_bundle
 from envbuild.base.paths import IMAGES, cache_home
 from envbuild.fetch.downloads import Downloads
 from envbuild.fetch.tools import unpack_python, unpack_tools
@@ -57,7 +58,9 @@ def test_tensorflow_1_serves_as_a_virtualenv(prefix, tmp_path):
     assert "No module named 'cowsay'" in run(tmp_path / "inner/bin/python", "-c", "import cowsay", code=1)
 
     driver = failing_driver(tmp_path / "driver", [803])
-    done = subprocess.run([check, "--json"], env=os.environ | {"LD_LIBRARY_PATH": str(driver)}, capture_output=True)
+    done = subprocess.run(
+        [check, "--json"], env=os.environ | {"LD_LIBRARY_PATH": str(driver)}, capture_output=True
+    )
     assert done.returncode == 1 and "driver-not-loaded" in causes_in(json.loads(done.stdout))
     assert (driver / "calls").exists()
 
@@ -73,7 +76,9 @@ def test_coqui_stt_trains_on_a_debian_11_that_has_none_of_its_libraries(prefix, 
     for pitch, transcript in enumerate(("a", "b", "a b", "ba"), 2):
         with wave.open(str(clip := tmp_path / f"{pitch}.wav"), "wb") as file:
             file.setparams((1, 2, 16000, 0, "NONE", ""))
-            file.writeframes(struct.pack("<16000h", *(int(8000 * math.sin(pitch * at / 20)) for at in range(16000))))
+            file.writeframes(
+                struct.pack("<16000h", *(int(8000 * math.sin(pitch * at / 20)) for at in range(16000)))
+            )
         rows.append(f"{clip.name},{clip.stat().st_size},{transcript}")
     (tmp_path / "train.csv").write_text("\n".join(rows) + "\n")
     (tmp_path / "alphabet.txt").write_text(" \na\nb\n")
@@ -98,13 +103,21 @@ def on_debian_11(root, folder, script):
     if python.resolve().name != "python{}.{}".format(*sys.version_info):
         pytest.skip("envbuild's compiled dependencies are installed for another Python")
     code = Path(package.__file__).parents[2], sysconfig.get_path("purelib")
-    options = [word for name in ("usr", "bin", "sbin", "lib", "lib64") for word in ("--ro-bind", root / name, f"/{name}")]
-    options += "--ro-bind", root / "etc", "/etc", "--dev", "/dev", "--ro-bind", "/proc", "/proc", "--tmpfs", "/tmp"
+    options = [
+        word
+        for name in ("usr", "bin", "sbin", "lib", "lib64")
+        for word in ("--ro-bind", root / name, f"/{name}")
+    ]
+    options += "--ro-bind", root / "etc/alternatives", "/etc/alternatives"
+    options += "--ro-bind", root / "etc/ld.so.cache", "/etc/ld.so.cache"
+    network = "/etc/resolv.conf", "/etc/hosts", "/etc/pip.conf", ca_bundle()
+    options += [word for path in network for word in ("--ro-bind-try", path, path)]
+    options += "--dev", "/dev", "--ro-bind", "/proc", "/proc", "--tmpfs", "/tmp"
     options += "--bind", cache_home(), cache_home(), "--bind", folder, folder, "--chdir", folder
     options += [word for path in code for word in ("--ro-bind", path, path)]
     options += "--unshare-user", "--disable-userns", "--uid", "4321", "--gid", "4321", "--cap-drop", "ALL"
     paths = f"LD_LIBRARY_PATH={libraries} PYTHONPATH={code[0]}/builder:{code[1]}"
-    start = f"envbuild() {{ {paths} {python} -B -m envbuild \"$@\"; }}\n"
+    start = f'envbuild() {{ {paths} {python} -B -m envbuild "$@"; }}\n'
     bubblewrap = find_bubblewrap(overlay=False).command[0]
     variables = {"PATH": "/usr/bin:/bin", "HOME": str(folder), "ENVBUILD_HOME": str(cache_home())}
     return run(bubblewrap, *options, "sh", "-ec", start + script, **variables)
