@@ -14,7 +14,7 @@ def on_host(project, script):
 
 def test_a_command_has_the_callers_folder_the_variables_and_a_lasting_home(made_up_project, envbuild_home):
     script = 'echo "$PWD $TF_CUDNN_RESET_RND_GEN_STATE ${PYTHONPATH:-none} $(command -v python)"'
-    script += '; echo run >> ~/log; touch "$PYTHONUSERBASE/installed"; exit 5'
+    script += '; echo run >> ~/log; touch "$PYTHONUSERBASE/installed"; sleep 900 & exit 5'
     done = envbuild(*on_host(made_up_project, script), cwd=made_up_project, env={"PYTHONPATH": "/mine"})
     (folder,) = envbuild_home.glob("folders/*/")
     assert (done.returncode, done.stdout) == (5, f"{made_up_project} 1 none {folder}/bin/python\n"), (

@@ -88,7 +88,8 @@ def test_coqui_stt_trains_on_a_debian_11_that_has_none_of_its_libraries(prefix, 
         . '{prefix}/bin/activate'
         envbuild-check --cpu
         sox 2.wav 2.mp3
-        python -c 'import os, opuslib, pyogg, soundfile; assert pyogg.PYOGG_OPUS_FILE_AVAIL; assert not os.system("ls")'
+        python -c 'import opuslib, pyogg, soundfile; assert pyogg.PYOGG_OPUS_FILE_AVAIL'
+        python -c 'import subprocess; subprocess.run(["ls"], check=True)'
         python -m coqui_stt_training.train {options} --epochs 1 --n_hidden 32 --train_batch_size 2
     """
     assert "Epoch 0" in on_debian_11(debian_11, tmp_path, script)

@@ -6,10 +6,12 @@ container would see are translated to the host's.
 
 import fcntl
 import os
+import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 from typing import Any
 
 from envbuild.base.errors import BadInput
@@ -80,7 +82,9 @@ def run(container: Container, console: Console) -> int:
 
         def start(command: list[str], **options: Any) -> "subprocess.Popen[bytes]":
             options.update(cwd=folder, pass_fds=[usage.fileno()])
-            return subprocess.Popen(command, **options)
+            process: subprocess.Popen[bytes] = subprocess.Popen(command, **options)
+            Thread(target=_end_background_jobs, args=[process.pid], daemon=True).start()
+            return process
 
         return run_on_console(command, console, variables, _signal_job, start)
 
@@ -88,6 +92,13 @@ def run(container: Container, console: Console) -> int:
 def _on_host(path: str, places: dict[str, str]) -> str:
     top = max((one for one in places if f"{path}/".startswith(f"{one}/")), key=len, default=None)
     return places[top] + path[len(top) :] if top else path
+
+
+def _end_background_jobs(pid: int) -> None:
+    """They end with the command, as in a container. Otherwise they would hold its output open."""
+    with suppress(ChildProcessError):
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+    _signal_job(pid, signal.SIGKILL)
 
 
 def _signal_job(pid: int, number: int) -> None:
