@@ -54,6 +54,12 @@ def test_tensorflow_1_serves_as_a_virtualenv(prefix, tmp_path):
     assert str(prefix / "opt/envbuild/constraints.txt") in run(pip, "install", "tensorflow-cpu", code=1)
     assert envbuild("install", "tf1.15-cu10.0", "--prefix", prefix).returncode == 0
     assert "moo" in run(prefix / "bin/cowsay", "-t", "moo")
+    (rival := prefix / "lib/python3.7/site-packages/tensorflow").mkdir()
+    (rival / "__init__.py").write_text("__version__ = 'a CPU build'")
+    assert run(python, "-c", "import tensorflow; print(tensorflow.__version__)") == "1.15.5\n"
+    assert not {"cuda-library-missing", "cudnn-missing"} & set(
+        causes_in(envbuild_json("doctor", "--python", python)[1])
+    )
     run(python, "-m", "venv", tmp_path / "inner")
     assert "No module named 'cowsay'" in run(tmp_path / "inner/bin/python", "-c", "import cowsay", code=1)
 
