@@ -4,6 +4,7 @@ import pytest
 
 from envbuild.matrix.hosts import detect_host
 from tests.doctor.failing_driver import failing_driver
+from tests.doctor.made_up_nvml import made_up_nvml
 from tests.support.cli import causes_in, envbuild, envbuild_json
 
 pytestmark = pytest.mark.timeout(1800)
@@ -21,7 +22,8 @@ def test_a_driver_that_fails_is_loaded_and_its_failure_reported(tmp_path, monkey
     assert (code, causes_in(result)) == (1, ["driver-not-loaded"])
     assert "CUDA_ERROR_SYSTEM_DRIVER_MISMATCH" in str(result["findings"])
 
-    done = envbuild("run", *chosen, "--gpus=all", "--", "python", "-c", START_TENSORFLOW, cwd=tmp_path)
+    made_up_nvml(tmp_path / "driver")  # `run` starts nothing on a host that lists no GPU.
+    done = envbuild("run", *chosen, "--ignore-fit", "--", "python", "-c", START_TENSORFLOW, cwd=tmp_path)
     assert "failed call to cuInit" in done.stderr
     assert "803" in done.stderr
     assert done.stdout.split() == ["False"]

@@ -1,9 +1,11 @@
-"""Podman and Apptainer, set up to work inside a container or a small virtual machine too."""
+"""The sandbox, Podman and Apptainer, set up to work inside a container or a small virtual machine too."""
 
 import os
 
 import pytest
 
+from envbuild.base.errors import CannotDo
+from envbuild.sandbox.bubblewrap import find_bubblewrap
 from tests.support.privileges import needs_root
 from tests.support.servers import short_folder, succeeds, tool
 
@@ -39,7 +41,24 @@ def apptainer_engine():
         yield
 
 
-@pytest.fixture(params=["docker", "podman", "apptainer"])
+@pytest.fixture(scope="session")
+def bubblewrap(tmp_path_factory):
+    """Downloaded once, since each test has a home of its own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ENVBUILD_HOME", str(tmp_path_factory.mktemp("bubblewrap")))
+        try:
+            return find_bubblewrap(overlay=True).command[0]
+        except CannotDo:
+            needs_root("make a sandbox on this machine")
+            raise
+
+
+@pytest.fixture
+def sandbox_engine(bubblewrap, monkeypatch):
+    monkeypatch.setenv("ENVBUILD_BUBBLEWRAP", bubblewrap)
+
+
+@pytest.fixture(params=["sandbox", "docker", "podman", "apptainer"])
 def runtime(request):
     """The name of each runtime in turn, ready for use."""
     request.getfixturevalue(f"{request.param}_engine")
