@@ -1,6 +1,8 @@
 """Which runtime a command gets, and what the sandbox does with no image."""
 
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -96,7 +98,9 @@ def test_a_sandbox_without_cuda_is_passed_over_unless_asked_for(
 
 def test_with_nothing_left_every_reason_is_given(tiny, sandbox_engine, no_engines, monkeypatch):
     monkeypatch.setattr(driver, "check_cuda", lambda *_: "No CUDA inside.")
-    with pytest.raises(CannotDo, match=r"No CUDA inside\. Docker does not answer\. There is no podman"):
+    with pytest.raises(
+        CannotDo, match=r"No CUDA inside\. Docker does not answer\. There is no podman.*run an image"
+    ):
         load_target(Layout(tiny), Needs(gpus=("all",)))
 
 
@@ -111,3 +115,23 @@ def test_prune_takes_the_name_of_an_environment_that_has_only_trees(made_up_proj
     code, report = envbuild_json("prune", "made-up")
     assert (code, report["freed"] > 5 << 20) == (0, True)
     assert envbuild("prune", "made-up").returncode == 2
+
+
+def test_a_later_run_imports_nothing_that_builds_or_downloads(made_up_project, sandbox_engine):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "envbuild",
+        "run",
+        made_up_project,
+        "--cpu",
+        "--",
+        "true",
+    ]
+    for _ in range(2):
+        done = subprocess.run(command, capture_output=True, text=True, input="")
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "envbuild.sandbox.mounts" in imported
+    assert not imported & {"requests", "jinja2", "docker", "envbuild.audit"}

@@ -21,7 +21,7 @@ from envbuild.model.lock import Lock, lock_text
 from envbuild.oci.spec import Image
 from envbuild.oci.store import Store, StoreRecord
 from envbuild.runtime.base import Container, LoadedImage, Runtime, StartRefused
-from envbuild.runtime.choose import RuntimeName, choose_runtime, find_in_engines, none_usable, usable_runtimes
+from envbuild.runtime.choose import RuntimeName, choose_runtime, find_in_engines, usable_runtimes
 from envbuild.runtime.console import Console
 from envbuild.workflows.inputs import default_repository, read_last_build, using_lock
 from envbuild.workflows.needs import Needs
@@ -98,7 +98,8 @@ def load_target(source: Source, needs: Needs) -> LoadedTarget:
         if not Store().find_manifest_digest(image.id):  # Copying it out would take longer than the run.
             return LoadedTarget(engine, image, None, None)
     reasons: list[CannotDo] = []
-    for runtime in usable_runtimes(needs.rank_runtimes(is_image=not isinstance(source, Project)), reasons):
+    is_image = not isinstance(source, Project)
+    for runtime in usable_runtimes(needs.rank_runtimes(is_image=is_image), reasons):
         if runtime.TRAITS.name == RuntimeName.HOST and isinstance(source, Project):
             if not needs.runtime:
                 say("No sandbox or engine serves here, so this runs in a plain folder. --verbose says why.")
@@ -115,7 +116,7 @@ def load_target(source: Source, needs: Needs) -> LoadedTarget:
             return loaded
         say(f"{problem} Trying the other runtimes.")
         reasons.append(CannotDo(problem, cause="sandbox-unavailable"))
-    raise none_usable(reasons)
+    raise needs.explain_failure(reasons, is_image=is_image)
 
 
 def _needs_image(project: Project, needs: Needs) -> bool:

@@ -2,9 +2,15 @@
 
 from dataclasses import dataclass
 
-from envbuild.base.errors import BadInput
+from envbuild.base.errors import BadInput, CannotDo
 from envbuild.runtime.base import Mount, Port
-from envbuild.runtime.choose import CONTAINER_RUNTIMES, ENGINES_FIRST, RuntimeName, unless_docker_host
+from envbuild.runtime.choose import (
+    CONTAINER_RUNTIMES,
+    ENGINES_FIRST,
+    RuntimeName,
+    none_usable,
+    unless_docker_host,
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,16 @@ class Needs:
             return [self.runtime]
         order = ENGINES_FIRST if self.prefers_image or self.ports else RuntimeName
         return unless_docker_host(name for name in order if not self._obstacle(name, is_image))
+
+    def explain_failure(self, reasons: list[CannotDo], *, is_image: bool) -> CannotDo:
+        """The error for when none of the ranked runtimes was usable. It advises none that could not serve."""
+        error = none_usable(reasons)
+        if len(reasons) == 1 or not (obstacle := self._obstacle(RuntimeName.HOST, is_image)):
+            return error
+        fix = (
+            "Start Docker or install Podman, or do without that. `envbuild doctor` says what is usable here."
+        )
+        return CannotDo(f"{error.message} A plain folder cannot {obstacle}.", fix, cause=error.cause)
 
     def _obstacle(self, name: RuntimeName, is_image: bool) -> str | None:
         if name in CONTAINER_RUNTIMES:
