@@ -60,7 +60,7 @@ def loaded_again(before, after):
     """The packages of `before` that lie in or above the first layer that differs."""
     old, new = plan_layers(before), plan_layers(after)
     shared = len(list(takewhile(lambda pair: pair[0].key == pair[1].key, zip(old, new, strict=False))))
-    return [package for plan in old[shared:] for package in plan.packages]
+    return {package for plan in old[shared:] for package in plan.packages}
 
 
 CHANGES = {
@@ -85,6 +85,12 @@ def test_cuda_and_the_framework_stay_even_under_a_larger_wheel(name):
     for change in (*CHANGES.values(), with_wheel("cudf", 2000), with_wheel("nvidia-dali", 400)):
         again = [package for package in loaded_again(lock, change(lock)) if package.size > 20_000_000]
         assert not [one.name for one in again if owning(one.name) or one.name.startswith(("cud", "nvidia"))]
+
+
+def test_a_huge_framework_takes_two_layers():
+    parts = [plan for plan in plan_layers(small_project()) if plan.packages[0].name == "torch"]
+    assert [plan.summary for plan in parts] == ["pip: torch 1 (other files)", "pip: torch 1 (largest file)"]
+    assert parts[0].key != parts[1].key
 
 
 def test_one_more_requirement_changes_one_layer():

@@ -52,6 +52,23 @@ def test_a_wheel_gets_its_scripts_data_and_record(install):
     assert rows["../../../share/x"][2] == "1"
 
 
+@pytest.mark.parametrize(
+    ("files", "largest"),
+    [
+        ({"x/a.py": "a", "x/big.so": bytes(50_000), "x-1.data/scripts/tool": bytes(60_000)}, ["x/big.so"]),
+        ({}, []),
+    ],
+)
+def test_the_two_parts_of_a_wheel_are_all_of_it(tmp_path, files, largest):
+    (wheel := tmp_path / "x.whl").write_bytes(wheel_of("x", "1", files, entry_points="go = x.a:main"))
+    whole, big, others = (
+        [(one.path, one.mode, one.read()) for one in wheel_entries(wheel, "x", "/p", "3.7", part)]
+        for part in ("all", "largest file", "other files")
+    )
+    assert [path for path, _, _ in big] == [f"{SITE}/{name}" for name in largest]
+    assert sorted(big + others) == sorted(whole)
+
+
 @pytest.mark.parametrize("filename", ["x.conda", "x.tar.bz2"])
 def test_a_conda_package_moves_to_its_prefix(install, filename):
     stale = b"BB\r\n" + struct.pack("<III", 0, 123, 5) + b"code"

@@ -63,12 +63,8 @@ def write_packages(
     `write` reports its progress in packed bytes; the report raises once another plan has failed.
     `on_done` gets each result as soon as it exists, on the caller's thread.
     """
-    missing = [
-        (plan.kind, package)
-        for plan in plans
-        for package in plan.packages
-        if package.is_download and not downloads.has(package.digest)
-    ]
+    wanted = dict.fromkeys((plan.kind, package) for plan in plans for package in plan.packages)
+    missing = [(kind, one) for kind, one in wanted if one.is_download and not downloads.has(one.digest)]
     # Every layer with sources waits for the Python that compiles them.
     missing.sort(key=lambda item: item[1].name != "python")
     slots = Semaphore(min(cores() + 1, _MOST_LAYERS_AT_ONCE))
@@ -95,7 +91,7 @@ def write_packages(
             if plan.kind == "conda":
                 return conda_entries(*fetch_conda_archive(downloads, package), prefix, python)
             wheel, _ = ensure_wheel(downloads, environment, lock, package)
-            return wheel_entries(wheel, package.name, prefix, python)
+            return wheel_entries(wheel, package.name, prefix, python, plan.part)
 
         def read_plan(plan: PlannedLayer) -> Iterator[Entry]:
             if plan.kind == "debian":

@@ -14,11 +14,12 @@ from envbuild.base.blobs import key_of
 from envbuild.image.layer import layer_format
 from envbuild.matrix.frameworks import companions, owning
 from envbuild.model.lock import Kind, Lock, Package
+from envbuild.packages.wheel import Part
 from envbuild.wheels.compilers import wheel_key
 
 OWN_LAYER_FROM = {"conda": 20_000_000, "pip": 10_000_000}
 LARGE_FROM = 100_000_000
-MOST_OWN_LAYERS = 32  # With the groups, an image stays under 50 of overlay2's 125 layers.
+MOST_OWN_LAYERS = 32  # With the groups, an image has about 50 of overlay2's 125 layers.
 PIP_GROUPS = 8
 
 _WITHOUT_PYTHON = {"cudatoolkit", "cudnn", "nccl", "mkl"}  # These are the same for every Python.
@@ -51,16 +52,19 @@ class PlannedLayer:
     kind: Kind
     packages: tuple[Package, ...]
     key: str
+    part: Part = "all"  # Of its one wheel.
 
     @property
     def packed_size(self) -> int:
-        return sum(package.size for package in self.packages)
+        """For a part of a wheel, an estimate."""
+        return sum(package.size for package in self.packages) // (1 if self.part == "all" else 2)
 
     @property
     def summary(self) -> str:
         if self.kind == "debian":
             return f"debian: {len(self.packages)} packages"
-        return f"{self.kind}: " + ", ".join(f"{package.name} {package.version}" for package in self.packages)
+        listed = ", ".join(f"{package.name} {package.version}" for package in self.packages)
+        return f"{self.kind}: {listed}" + ("" if self.part == "all" else f" ({self.part})")
 
 
 def plan_layers(lock: Lock) -> list[PlannedLayer]:
@@ -75,12 +79,18 @@ def plan_layers(lock: Lock) -> list[PlannedLayer]:
     for kind, package in lock.installed():
         place = _own_place(kind, package) if package in alone else _shared_place(kind, package)
         layers[place, kind].append(package)
-    return [
-        PlannedLayer(
-            kind, tuple(packages), key_of(layer_format(), [_key_inputs(lock, kind, one) for one in packages])
-        )
-        for (_, kind), packages in sorted(layers.items())
-    ]
+    plans = []
+    for ((tier, _, _), kind), packages in sorted(layers.items()):
+        inputs = [_key_inputs(lock, kind, one) for one in packages]
+        for part in _parts(tier, packages[0]):
+            plans.append(PlannedLayer(kind, tuple(packages), key_of(layer_format(), inputs, part), part))
+    return plans
+
+
+def _parts(tier: _Tier, package: Package) -> tuple[Part, ...]:
+    """One library is about half of a framework. In two layers, it is made, sent and unpacked in parallel."""
+    is_huge = tier is _Tier.FRAMEWORK and package.size >= 2 * LARGE_FROM
+    return ("other files", "largest file") if is_huge else ("all",)
 
 
 def _own_place(kind: Kind, package: Package) -> _Place:

@@ -14,7 +14,7 @@ import struct
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Literal
 
 from installer.records import InvalidRecordEntry, parse_record_file
 from installer.scripts import Script
@@ -24,13 +24,16 @@ from packaging.version import Version
 
 from envbuild.packages.entries import Entry, Malformed, chunks_of, file, guarded, under
 
+# A wheel can be read as two parts, which together are all of it.
+Part = Literal["all", "largest file", "other files"]
+
 # Below this, a gzip member of its own costs more than compressing the file again with its neighbours.
 _SPLICE_FROM = 32 << 10
 _PIECE = 256 << 10  # What it inflates to stays in the processor's cache while it is hashed and scanned.
 
 
-def wheel_entries(archive: Path, name: str, prefix: str, python: str) -> Iterator[Entry]:
-    return guarded(_installed(archive, name, prefix, python), name, archive.stat().st_size)
+def wheel_entries(archive: Path, name: str, prefix: str, python: str, part: Part = "all") -> Iterator[Entry]:
+    return guarded(_installed(archive, name, prefix, python, part), name, archive.stat().st_size)
 
 
 def launcher(name: str, module: str, function: str, prefix: str) -> Entry:
@@ -43,7 +46,7 @@ def record_row(path: str, data: bytes) -> tuple[str, str, str]:
     return path, f"sha256={digest}", str(len(data))
 
 
-def _installed(archive: Path, name: str, prefix: str, python: str) -> Iterator[Entry]:
+def _installed(archive: Path, name: str, prefix: str, python: str, part: Part) -> Iterator[Entry]:
     site = f"{prefix}/lib/python{python}/site-packages"
     homes = {"purelib": site, "platlib": site, "scripts": f"{prefix}/bin", "data": prefix}
     homes["headers"] = f"{prefix}/include/python{python}{'m' * (python in ('3.6', '3.7'))}/{name}"
@@ -59,6 +62,12 @@ def _installed(archive: Path, name: str, prefix: str, python: str) -> Iterator[E
     with zipfile.ZipFile(archive) as wheel, archive.open("rb") as raw:
         members = {member.filename: member for member in wheel.infolist() if not member.is_dir()}
         dist_info = _dist_info(members)
+
+        largest = max(filter(_is_plain, members), key=lambda one: members[one].file_size, default=None)
+        if part == "largest file":
+            if largest:
+                yield zip_entry(under(site, largest), members[largest], raw)
+            return
 
         def text(filename: str) -> str:
             member = members.get(f"{dist_info}/{filename}")
@@ -81,7 +90,8 @@ def _installed(archive: Path, name: str, prefix: str, python: str) -> Iterator[E
                 yield recorded(file(entry.path, content, 0o755))
             else:
                 rows.append((relative(entry.path), hashes.get(filename, ""), str(entry.size)))
-                yield entry
+                if part == "all" or filename != largest:
+                    yield entry
 
     for script, module, function, _ in scripts:
         # pip's and old setuptools' wheels name these after the Python that happened to build them.
@@ -93,6 +103,13 @@ def _installed(archive: Path, name: str, prefix: str, python: str) -> Iterator[E
     record = io.StringIO()
     csv.writer(record).writerows(sorted({*rows, (f"{dist_info}/RECORD", "", "")}))
     yield file(under(site, f"{dist_info}/RECORD"), record.getvalue())
+
+
+def _is_plain(filename: str) -> bool:
+    """Whether the member goes into site-packages as it is."""
+    return (
+        not filename.partition("/")[0].endswith((".data", ".dist-info")) and "/__pycache__/" not in filename
+    )
 
 
 def _dist_info(members: dict[str, zipfile.ZipInfo]) -> str:
