@@ -75,6 +75,13 @@ def test_pytorch_compiles_with_the_locked_gcc_where_the_host_has_none(prefix, de
     on_debian_11(debian_11, prefix.parent, f"envbuild install torch2.6-cu12.4 --prefix '{prefix}'")
     report = json.loads(on_debian_11(debian_11, prefix.parent, f"'{prefix}/bin/envbuild-check' --cpu --json"))
     assert report["ok"]
+    source = (
+        '#include <cstdio>\n#include <string>\nextern "C" int size() { return std::string("four").size(); }'
+    )
+    (prefix.parent / "size.cpp").write_text(source)
+    load = "python -c 'import ctypes; print(ctypes.CDLL(\"./size.so\").size())'"
+    script = f". '{prefix}/bin/activate'; g++ -shared -fPIC size.cpp -o size.so; {load}"
+    assert on_debian_11(debian_11, prefix.parent, script) == "4\n"
 
 
 def test_coqui_stt_trains_on_a_debian_11_that_has_none_of_its_libraries(prefix, debian_11, tmp_path):

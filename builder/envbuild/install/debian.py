@@ -33,6 +33,7 @@ LOADER = "ld-linux-x86-64.so.2"
 FOLDER_DESCRIPTOR = 251
 
 _GLIBC = "libc6"
+_ASSUMED_BY_WHEELS = "libstdc++6", "libgcc-s1", "zlib1g"
 _BASE_LIBRARY = re.compile(r"(lib|zlib)(?!.*-(bin|common|modules|runtime)$).*")
 _WANTED = re.compile(r"/(bin|lib|lib64|etc/alternatives/.*|usr/(?!share/doc/).*|var/lib/dpkg/info/.*\.list)")
 _PLUG_INS = re.compile(re.escape(LIBRARY_FOLDER).encode() + rb"(?=/[\w+-][\w.+-]*[/\0])")
@@ -123,7 +124,8 @@ def choose_libraries(layout: Layout, environment: Environment, lock: Lock, glibc
         basic = libraries_of(package.name for package in lock.base)
         hosts = {name for name in basic if host.find(name, None)}
         return Libraries({name: path for name, path in others.items() if soname(name) not in hosts})
-    if all(loads(name) or host.find(name, None) for name in libraries_of(environment.debian)):
+    needed = libraries_of((*_ASSUMED_BY_WHEELS, *environment.debian))
+    if all(loads(name) or host.find(name, None) for name in needed):
         return Libraries({name: path for name, path in others.items() if loads(name)})
     return Libraries(locked, with_glibc=True)
 
