@@ -121,7 +121,7 @@ lock-stale:
   explanation: The lock is missing, or no longer answers what envbuild.yaml asks for.
   fix: Run `envbuild lock`, and commit the result.
 needs-source-build:
-  explanation: A package has no wheel, and building it runs its own code, which this command never does.
+  explanation: A package has no wheel, and building it runs its own code, which this command does only in a sandbox or a container.
   fix: If you trust the project, run `envbuild build` on it first.
 undated-mirror:
   explanation: The PyPI mirror gives no upload times, so the requirements were resolved without their date.
