@@ -2,7 +2,6 @@
 
 import fcntl
 import os
-import shlex
 import shutil
 import tarfile
 import time
@@ -15,6 +14,7 @@ from typing import IO, Any, Protocol
 from envbuild.base.errors import CannotDo
 from envbuild.base.terminal import say
 from envbuild.runtime.base import Container
+from envbuild.sandbox.writes import report_rescue
 
 # Engines and NVIDIA's hooks write these in every container.
 _NOT_THE_COMMANDS = (
@@ -23,7 +23,6 @@ _NOT_THE_COMMANDS = (
 )
 # They also leave links and empty mount points here.
 _SYSTEM = ("bin", "etc", "lib", "lib64", "sbin", "usr")
-_PATHS_NAMED = 4
 
 
 @dataclass(frozen=True)
@@ -106,17 +105,7 @@ def _finish(marker: Path, files: ContainerFiles, *, is_ours: bool) -> None:
         )
         return
     if paths:
-        who, copy = "The command" if is_ours else "An earlier run", f"{destination}{paths[0]}"
-        say(
-            f"envbuild: {who} wrote outside its mounts, to {listed(paths)}. "
-            f"That is kept in {destination}\n"
-            f"  To see it in the next run: -v {shlex.quote(f'{copy}:{paths[0]}')}"
-        )
-
-
-def listed(paths: list[str]) -> str:
-    more = len(paths) - _PATHS_NAMED
-    return ", ".join(paths[:_PATHS_NAMED]) + (f" and {more} more" if more > 0 else "")
+        report_rescue("The command" if is_ours else "An earlier run", paths, destination)
 
 
 def _copy_out(name: str, state: ContainerState, files: ContainerFiles, destination: Path) -> list[str]:

@@ -24,7 +24,7 @@ from envbuild.runtime.base import Container, Mount, Port, StartRefused
 from envbuild.runtime.choose import RuntimeName
 from envbuild.runtime.console import Console
 from envbuild.runtime.job_control import with_job_control
-from envbuild.runtime.rescue import listed
+from envbuild.sandbox.writes import listed
 from envbuild.workflows import containers, homes, workspace
 from envbuild.workflows.homes import ensure_home
 from envbuild.workflows.load import (
