@@ -70,7 +70,7 @@ def python():
     """conda-forge's, as users of a system with an older one would get it."""
     with short_folder() as folder:
         folder.chmod(0o755)
-        command = [tool("micromamba"), "create", "-y", "-r", folder / "root", "-p", folder / "python"]
+        command = [tool("micromamba"), "create", "-yq", "-r", folder / "root", "-p", folder / "python"]
         command += ["--ssl-verify", os.getenv("SSL_CERT_FILE", BUNDLE)]  # It would trust only its own list.
         subprocess.run([*command, "-c", "conda-forge", "python=3.11"], check=True)
         yield folder / "python"
