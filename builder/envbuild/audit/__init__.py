@@ -20,6 +20,7 @@ from envbuild.inspect.index import INDEX_FORMAT, IndexEntry
 from envbuild.inspect.layers import read_indexes, verify_layers
 from envbuild.inspect.tree import HostTree, ImageTree, Tree
 from envbuild.matrix.hosts import Host
+from envbuild.model.image_paths import IN_IMAGE
 from envbuild.oci.spec import Image, variables_in
 from envbuild.oci.store import Store, StoreRecord
 
@@ -47,8 +48,11 @@ def audit_image(image: Image, store: Store, host: Host, *, fresh: bool = False) 
 def audit_python(python: Path, host: Host) -> list[Finding]:
     """Audits a Python's program, or its venv or conda folder, as it would start from this shell."""
     executable = os.path.abspath(python / "bin/python" if python.is_dir() else python)
-    tree = HostTree(posixpath.dirname(posixpath.dirname(executable)))
-    system = System(tree, dict(os.environ), is_image=False, home=str(Path.home()), workdir=os.getcwd())
+    prefix, variables = posixpath.dirname(posixpath.dirname(executable)), dict(os.environ)
+    if os.path.isfile(prefix + IN_IMAGE.lock):  # From `install`, whose launcher sets the loader's path.
+        own = f"{prefix}{IN_IMAGE.own}/lib", f"{prefix}{IN_IMAGE.cuda_home}/lib64"
+        variables["LD_LIBRARY_PATH"] = ":".join(filter(None, (*own, variables.get("LD_LIBRARY_PATH"))))
+    system = System(HostTree(prefix), variables, is_image=False, home=str(Path.home()), workdir=os.getcwd())
     if not (found := python_at(system, executable)):
         raise BadInput(
             f"{python} is not a Python installation.", "Give the path of bin/python in its environment."
