@@ -120,6 +120,8 @@ def gpu_node(kubernetes):
 def expected_of(words):
     """The options to add, the exit code and words of the output, for each way to run it with no GPU."""
     match words:
+        case ["run", *_] if "host" in words:  # The made-up TensorFlow is in a .deb, which a folder lacks.
+            return [([], 1, "[gpu-not-exposed]")]
         case ["init", *_]:
             return [(["--dry-run"], 0, "framework: tensorflow-gpu==1.15.5")]
         case ["run", *_]:
