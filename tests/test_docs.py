@@ -130,6 +130,8 @@ def expected_of(words):
             return [(["--wait=0"], 3, "Not checked: queued")]  # No pod runs here.
         case ["validate", *_] if "slurm" in words:
             return [([], 1, "--exclude=gpu1")]
+        case ["validate", *_] if "--cpu" in words:
+            return [([], 0, "Passed on the CPU")]
         case ["validate", *_]:
             return [([], 1, "[gpu-not-exposed]"), (["--cpu"], 0, "Passed on the CPU")]
         case ["audit", *_] if "--gpu" in words:

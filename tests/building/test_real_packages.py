@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import replace
 
 from envbuild.base.errors import BadInput
-from envbuild.fetch.downloads import Downloads
+from envbuild.fetch.downloads import Downloads, Origins
 from envbuild.manifest.project import Project
 from envbuild.matrix import catalogue
 from envbuild.oci.store import Store
@@ -139,7 +139,9 @@ def test_a_package_is_built_from_a_folder_at_an_address(project, served_reposito
     environment = replace(project.environment, pip=("six==1.15.0", requirement))
     lock = ensure_lock(Project(environment, tmp_path)).lock
     (inner,) = (package for package in lock.pip if package.name == "inner")
-    with zipfile.ZipFile(ensure_wheel(Downloads(), environment, lock, inner)[0]) as wheel:
+    with zipfile.ZipFile(
+        ensure_wheel(Downloads(Origins.of(environment)), environment, lock, inner)[0]
+    ) as wheel:
         assert [name for name in wheel.namelist() if name.endswith(".py")] == ["inner.py"]
 
 

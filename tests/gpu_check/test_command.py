@@ -153,4 +153,5 @@ def test_nothing_less_is_recorded(record):
 
 def test_the_tests_that_it_runs_are_those_marked_gpu():
     marked = [path for path in ROOT.glob("tests/**/*.py") if "mark." + "gpu" in path.read_text()]
-    assert marked == [ROOT / "tests/gpu/conftest.py"]
+    # The sandbox's test downloads an environment, which a machine with no network cannot.
+    assert sorted(marked) == [ROOT / "tests/gpu/conftest.py", ROOT / "tests/sandbox/test_driver_inside.py"]

@@ -244,6 +244,7 @@ def test_the_audit_fails_a_folder_whose_cudnn_cannot_load(project, mirror, tmp_p
 
 def test_setup_runs_once_away_from_the_home_and_is_taken_back(project, tmp_path, monkeypatch):
     monkeypatch.setenv("SECRET", "secret")
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")  # Another test's engine may be running.
     monkeypatch.setattr(
         permissions, "run_unisolated", True
     )  # As the command does. The mirror has no sandbox.

@@ -119,9 +119,12 @@ def test_a_terminal_passes_keys_and_sizes_and_is_restored(command):
         size '31 101'; size '40 120'; read line; echo "got $line"
         trap 'exit 9' INT; echo waiting; while :; do sleep 0.1; done
     """
-    with subprocess.Popen(
-        command(script), preexec_fn=lambda: os.login_tty(theirs), close_fds=False
-    ) as running:
+
+    def log_in():
+        os.login_tty(theirs)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job of a script starts with it ignored.
+
+    with subprocess.Popen(command(script), preexec_fn=log_in, close_fds=False) as running:
         try:
             expect(b"has 31 101")
             termios.tcsetwinsize(ours, (40, 120))
