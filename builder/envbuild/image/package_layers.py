@@ -55,23 +55,29 @@ def write_packages(
     prefix: str,
     write: Callable[[PlannedLayer, Iterator[Entry], Advance], T],
     *,
-    on_done: Callable[[PlannedLayer, T], None] = lambda *_: None,
+    on_done: Callable[[PlannedLayer, T], None] | None = None,
     label: str = "Assembling",
 ) -> dict[str, T]:
     """Calls `write` with the entries of each plan, on several threads. Returns its results by key.
 
     `write` reports its progress in packed bytes; the report raises once another plan has failed.
-    `on_done` gets each result as soon as it exists, on the caller's thread.
+    `on_done` gets each result as soon as it exists, on the caller's thread, and roughly bottom first.
+    Without it only the end counts, so the longest work starts first.
     """
     wanted = dict.fromkeys((plan.kind, package) for plan in plans for package in plan.packages)
     missing = [(kind, one) for kind, one in wanted if one.is_download and not downloads.has(one.digest)]
     # Every layer with sources waits for the Python that compiles them.
     missing.sort(key=lambda item: item[1].name != "python")
     slots = Semaphore(min(cores() + 1, _MOST_LAYERS_AT_ONCE))
-    # A large package is read by one thread, and then sent on, which the small ones above it would delay.
-    # So those get the processor time that is left.
-    large = [at for at, plan in enumerate(plans) if plan.kind != "debian" and plan.packed_size >= LARGE_FROM]
-    tail = set(plans[large[-1] + 1 :] if large else ())
+    order, tail = sorted(plans, key=_estimate_work, reverse=True), set()
+    if on_done:
+        # A large package is read by one thread, and then sent on, which the small ones above it would delay.
+        # So those get the processor time that is left. Debian is one long job, and cannot wait its turn.
+        order = sorted(plans, key=lambda plan: plan.kind != "debian")
+        large = [
+            at for at, plan in enumerate(order) if plan.kind == "debian" or plan.packed_size >= LARGE_FROM
+        ]
+        tail = set(order[large[-1] + 1 :] if large else ())
     with (
         progress(label, sum(plan.packed_size for plan in plans)) as assembled,
         progress("Downloading", sum(package.size for _, package in missing)) as downloaded,
@@ -109,10 +115,20 @@ def write_packages(
                 advance(0)
                 return write(plan, read_plan(plan), advance)
 
-        writing = {builders.submit(write_plan, plan): plan for plan in plans}
+        writing = {builders.submit(write_plan, plan): plan for plan in order}
         for done in as_completed(writing):
-            on_done(writing[done], done.result())
+            result = done.result()
+            if on_done:
+                on_done(writing[done], result)
         return {plan.key: done.result() for done, plan in writing.items()}
+
+
+def _estimate_work(plan: PlannedLayer) -> int:
+    """For each packed byte, xz and bzip2 take far longer than deflate, and so does compiling bytecode."""
+    if plan.kind == "debian":
+        return 15 * plan.packed_size
+    is_library = plan.packages[0].name.startswith("nvidia-") or plan.part == "largest file"
+    return (1 if is_library else 5) * plan.packed_size
 
 
 @contextmanager
