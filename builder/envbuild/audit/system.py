@@ -9,8 +9,8 @@ from functools import cached_property
 
 from envbuild.base.findings import Finding, finding
 from envbuild.inspect.tree import Tree
+from envbuild.model.image_paths import SYSTEM_PATH
 
-_DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _CACHE_MAGIC = b"glibc-ld.so.cache1.1"
 _CACHE_HEADER_SIZE = 48
 _CACHE_ENTRY = struct.Struct("<4xII12x")  # Where its name and its path are.
@@ -36,7 +36,7 @@ class System:
         return self.folders(value.split(":")) if value else []
 
     def which(self, program: str) -> str | None:
-        places = (posixpath.join(folder, program) for folder in self.search_path("PATH", _DEFAULT_PATH))
+        places = (posixpath.join(folder, program) for folder in self.search_path("PATH", SYSTEM_PATH))
         return next(filter(self.tree.is_file, places), None)
 
     @cached_property

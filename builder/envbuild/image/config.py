@@ -10,10 +10,9 @@ from envbuild.manifest.compose import REFERENCE
 from envbuild.matrix.fit import driver_floor, required_cuda
 from envbuild.model import image_paths
 from envbuild.model.environment import Base, Environment
-from envbuild.model.image_paths import IN_IMAGE, InstallPaths
+from envbuild.model.image_paths import IN_IMAGE, SYSTEM_PATH, InstallPaths
 from envbuild.oci import spec
 
-SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # The image cannot work without its own part of these, so a value can add to it but not replace it.
 SEARCH_PATHS = ("PATH", "LD_LIBRARY_PATH")
 _LONGEST_VALUE = 131_000  # Linux starts no program with a longer one.

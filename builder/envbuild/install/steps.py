@@ -14,7 +14,6 @@ from envbuild.base.errors import BadInput
 from envbuild.base.process import report_failure
 from envbuild.base.terminal import say
 from envbuild.fetch.mirrors import write_step_settings
-from envbuild.image.config import SYSTEM_PATH
 from envbuild.image.project_files import files_key, read_copied, read_source
 from envbuild.image.steps import SOURCE, Step, install_steps, setup_steps
 from envbuild.install.files import FileGroup, read_signature
@@ -22,6 +21,7 @@ from envbuild.install.layout import InstallRecord, Layout
 from envbuild.install.variables import IMAGE_FOLDER, evaluate, plan_variables
 from envbuild.manifest.copied_files import select_copied, select_source
 from envbuild.manifest.project import Project
+from envbuild.model.image_paths import SYSTEM_PATH
 from envbuild.model.lock import Lock
 from envbuild.packages.entries import extract
 from envbuild.wheels.isolation import UntrustedCommand, require_isolation, run_untrusted

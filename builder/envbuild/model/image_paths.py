@@ -1,6 +1,7 @@
 """Where things are inside an image, or inside any other folder that an environment is installed in."""
 
 USER_BASE = "/var/local/python"  # Where pip installs for a user who is not root, in place of ~/.local.
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"  # Where an image sets none.
 WORKDIR = "/workspace"
 SHARED_FOLDERS = dict.fromkeys((USER_BASE, WORKDIR, "/tmp"), 0o1777)  # Any user may write there.
 

@@ -15,7 +15,7 @@ from envbuild.base.blobs import key_of
 from envbuild.base.errors import BadInput, Fault
 from envbuild.base.paths import MATRICES, TEMPLATES
 from envbuild.manifest.project import Project
-from envbuild.model.image_paths import WORKDIR
+from envbuild.model.image_paths import SYSTEM_PATH, WORKDIR
 from envbuild.model.lock import Lock
 from envbuild.oci.spec import Image, variables_in
 from envbuild.runtime.base import (
@@ -44,7 +44,6 @@ if TYPE_CHECKING:
 
 TRAITS = Traits("sandbox", needs_lasting_folders=True)
 
-_USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 # In a user namespace there is only one user, so apt has none to drop its rights to.
 _APT_AS_ROOT = 'APT::Sandbox::User "root";\n'
 
@@ -163,7 +162,7 @@ def run(container: Container, console: Console) -> int:
 
 
 def _default_variables(root: Root) -> dict[str, str]:
-    return {"PATH": _USUAL_PATH, "HOME": "/" if os.geteuid() else "/root"} | variables_in(root.settings)
+    return {"PATH": SYSTEM_PATH, "HOME": "/" if os.geteuid() else "/root"} | variables_in(root.settings)
 
 
 def _start_options(folder: str | None, variables: dict[str, str]) -> list[str]:
